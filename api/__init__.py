@@ -1,0 +1,65 @@
+"""A TFX pipeline for models that know when they don't know.
+
+    import calibrant
+
+    config = calibrant.init("train.csv", label="income").path
+    result = calibrant.run(config)
+    if result.model:
+        calibrant.predict(result.model, "new.csv", "scored.csv")
+
+Only the names here are public. Each is imported when it is first used, and TensorFlow only by
+those that need it.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from calibrant.schemas.config import Config
+    from calibrant.schemas.config_file import load_config
+    from calibrant.schemas.errors import CalibrantError, InputError
+    from calibrant.schemas.result import RunResult
+    from calibrant.serving.batch import Predictions
+    from calibrant.verbs.example import example
+    from calibrant.verbs.init import Starter, init
+    from calibrant.verbs.predict import Model, load, predict
+    from calibrant.verbs.run import run
+
+__all__ = [
+    "CalibrantError",
+    "Config",
+    "InputError",
+    "Model",
+    "Predictions",
+    "RunResult",
+    "Starter",
+    "example",
+    "init",
+    "load",
+    "load_config",
+    "predict",
+    "run",
+]
+
+_HOMES = {
+    "schemas.config": ["Config"],
+    "schemas.config_file": ["load_config"],
+    "schemas.errors": ["CalibrantError", "InputError"],
+    "schemas.result": ["RunResult"],
+    "serving.batch": ["Predictions"],
+    "verbs.example": ["example"],
+    "verbs.init": ["Starter", "init"],
+    "verbs.predict": ["Model", "load", "predict"],
+    "verbs.run": ["run"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,14 @@
+"""`calibrant.example`."""
+
+from pathlib import Path
+
+from calibrant.examples import write_example
+
+
+def example(name: str, folder: str | Path) -> Path:
+    """Writes a ready example with its data, and returns the path of its config.
+
+    Raises:
+        InputError: There is no such example, or it would replace a different file.
+    """
+    return write_example(name, Path(folder))

@@ -1,0 +1,1 @@
+"""Calibration statistics, conformal thresholds and the verdict, in NumPy and SciPy alone."""

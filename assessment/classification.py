@@ -1,0 +1,140 @@
+"""Assesses class probabilities.
+
+With two classes, the positive class's probability is checked against the label being positive.
+With more, the top class's probability is checked against that class being right.
+"""
+
+import math
+
+import numpy as np
+
+from calibrant.assessment import conformal, reliability
+from calibrant.assessment.assessor import Assessor, Scored, SliceCalibration
+from calibrant.assessment.means import mean, row_count
+from calibrant.assessment.ranking import ranking_metrics, ranking_tallies
+from calibrant.assessment.sums import Sums, Tally
+from calibrant.assessment.temperature import fit_temperature, scale
+from calibrant.readers.cells import category_codes
+from calibrant.schemas.card import Calibration
+from calibrant.schemas.errors import counted
+from calibrant.schemas.slices import SliceKey, slice_name
+from calibrant.schemas.table import FALSE_WORDS, TRUE_WORDS, fold
+from calibrant.schemas.verdict import Check, Outcome
+
+LEAST_PROBABILITY = 1e-7
+"""Bounds one row's log loss, also for a class that the model has never seen."""
+RATIO_RANGE = (0.8, 1.25)
+_MEANS = ("accuracy", "brier", "coverage", "set_size", "entropy", "mutual_information")
+
+
+class ClassificationAssessor(Assessor):
+    def calibrate(self, validation: Scored, calibration: Scored, *, coverage: float) -> Calibration:
+        temperature = fit_temperature(
+            _log_probabilities(validation), self._codes(validation), validation.weights
+        )
+        probabilities = np.exp(scale(_log_probabilities(calibration), temperature))
+        scores = 1 - _of_label(probabilities, self._codes(calibration))
+        threshold = conformal.conformal_threshold(scores, coverage=coverage)
+        notes = []
+        if threshold == math.inf:
+            notes.append(
+                f"Every prediction set holds all classes: {coverage:.4g} coverage needs "
+                f"{conformal.rows_needed(coverage)} calibration rows, and there are {len(scores)}."
+            )
+        # The model compares in float32, where a row that ties with the threshold may fall short.
+        least = max(1 - threshold, 0) * (1 - 1e-5)
+        values = {"temperature": temperature, "least_probability_in_set": least}
+        return Calibration(values=values, coverage=coverage, notes=tuple(notes))
+
+    def log_loss(self, rows: Scored) -> np.ndarray:
+        return _loss(_of_label(rows.outputs["probabilities"], self._codes(rows)))
+
+    def constant_log_loss(self, rows: Scored) -> np.ndarray:
+        return _loss(np.append(self.target.prior, 0)[self._codes(rows)])
+
+    def check_calibration(
+        self, key: SliceKey, sums: Sums, *, limit: float, slices: int
+    ) -> SliceCalibration:
+        rows, bound = row_count(sums), reliability.bound_error(sums, slices=slices)
+        where = f"{slice_name(key)} ({counted(rows, 'row')})"
+        outcome: Outcome = "passed"
+        needed = None
+        message = f"The calibration error on {where} is {bound.estimate:.3f}"
+        if bound.lower > limit:
+            outcome = "failed"
+            message += f", at least {bound.lower:.3f} after noise, and the limit is {limit:g}."
+        elif bound.allowance == math.inf:
+            outcome = "inconclusive"
+            message = f"The calibration on {where} cannot be told from a single group."
+        elif bound.allowance > 2 * limit:
+            outcome = "inconclusive"
+            needed = math.ceil(rows * (bound.allowance / (2 * limit)) ** 2)
+            message += (
+                f", but noise alone can reach {bound.allowance:.3f}. Checking the limit of "
+                f"{limit:g} takes about {needed:,} rows."
+            )
+        else:
+            message += f", and noise allows for it to be within the limit of {limit:g}."
+        checks = [Check(name="calibration", outcome=outcome, message=message, slice=key)]
+
+        if self.target.positive is not None:
+            ratio = reliability.bound_ratio(sums, slices=slices)
+            low, high = RATIO_RANGE
+            if ratio.lower > high or ratio.upper < low:
+                message = (
+                    f"On {where}, the model expects {ratio.expected:,.1f} of "
+                    f"{self.target.positive!r} and there are {ratio.observed:,.0f}: a ratio of "
+                    f"{ratio.lower:.2f} to {ratio.upper:.2f}, outside the limits {low} to {high}."
+                )
+                checks.append(
+                    Check(name="rare_events", outcome="failed", message=message, slice=key)
+                )
+        return SliceCalibration(tuple(checks), bound.lower, needed)
+
+    def _own_tallies(self, rows: Scored) -> dict[str, Tally]:
+        probabilities, codes = rows.outputs["probabilities"].astype(float), self._codes(rows)
+        correct = probabilities.argmax(axis=1) == codes
+        values = {
+            "accuracy": correct,
+            "brier": np.square(probabilities).sum(axis=1) - 2 * _of_label(probabilities, codes) + 1,
+            "coverage": _of_label(rows.outputs["prediction_set"], codes),
+            "set_size": rows.outputs["prediction_set"].sum(axis=1),
+            "entropy": rows.outputs["entropy"],
+            "mutual_information": rows.outputs["mutual_information"],
+        }
+        if self.target.positive is None:
+            tallies = reliability.reliability_tallies(
+                probabilities.max(axis=1), correct, rows.weights
+            )
+        else:
+            index = self.target.classes.index(self.target.positive)
+            event = probabilities[:, index], codes == index, rows.weights
+            tallies = reliability.reliability_tallies(*event) | ranking_tallies(*event)
+            values["brier"] = np.square(event[0] - event[1])
+        return tallies | {name: Tally(rows.weights * value) for name, value in values.items()}
+
+    def _own_metrics(self, sums: Sums) -> dict[str, float]:
+        ranking = {} if self.target.positive is None else ranking_metrics(sums)
+        return {"ece": reliability.ece(sums), **ranking, **{n: mean(sums, n) for n in _MEANS}}
+
+    def _codes(self, rows: Scored) -> np.ndarray:
+        """Matches labels to classes by name. A class that the model lacks gets -1."""
+        names = set(map(fold, self.target.classes))
+        is_boolean = (
+            len(names & {*TRUE_WORDS}) == len(names & {*FALSE_WORDS}) == len(names) / 2 == 1
+        )
+        kind = "boolean" if is_boolean else "category"
+        return category_codes(rows.labels, self.target.classes, kind)  # type: ignore[arg-type]
+
+
+def _of_label(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return np.where(codes < 0, 0.0, table[np.arange(len(codes)), codes].astype(float))
+
+
+def _loss(probability: np.ndarray) -> np.ndarray:
+    return -np.log(np.maximum(probability, LEAST_PROBABILITY))
+
+
+def _log_probabilities(rows: Scored) -> np.ndarray:
+    smallest = np.finfo(np.float32).tiny
+    return np.log(np.maximum(rows.outputs["probabilities"], smallest).astype(float))

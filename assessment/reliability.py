@@ -1,0 +1,136 @@
+"""Whether events happen as often as their probabilities say, allowing for noise.
+
+Binned expected calibration error (ECE) is biased upward on small samples: a perfect model
+scores about 0.09 on 100 rows. So the gate compares a lower bound with its limit, not the ECE.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from calibrant.assessment.means import ALPHA, filled_blocks
+from calibrant.assessment.sums import Sums, Tally
+
+BINS = 10
+_RESAMPLES = 400
+
+
+def reliability_tallies(
+    probability: np.ndarray, happened: np.ndarray, weights: np.ndarray
+) -> dict[str, Tally]:
+    """Returns sums over ten bins of equal width. Weights enter variances squared."""
+    bins = np.clip(np.nan_to_num(probability * BINS).astype(int), 0, BINS - 1)
+    values = {
+        "weight": weights,
+        "weight_squared": weights**2,
+        "expected": weights * probability,
+        "observed": weights * happened,
+        "variance": weights**2 * probability * (1 - probability),
+        "poisson_variance": weights**2 * probability,
+    }
+    return {f"bins/{name}": Tally(value, bins, BINS) for name, value in values.items()}
+
+
+def ece(sums: Sums) -> float:
+    """Returns Σ_b |Σ (y − p)| / n."""
+    residuals = (sums["bins/observed"] - sums["bins/expected"]).sum(axis=0)
+    return float(np.abs(residuals).sum() / sums["weight"].sum())
+
+
+@dataclass(frozen=True)
+class ErrorBound:
+    estimate: float
+    allowance: float
+    """The ECE that noise alone can produce."""
+    lower: float
+
+
+def bound_error(sums: Sums, *, slices: int) -> ErrorBound:
+    """Returns the ECE and the higher of two lower bounds on its true value.
+
+    Bin b has c rows and k events. Its residual R_b = Σ (y − p) has the noise variance
+    v_b = max(Σ p (1 − p), k (1 − k / c)).
+
+    1. Noise alone gives an ECE with mean m = √(2/π) Σ √v_b / n and standard deviation
+       s = √((1 − 2/π) Σ v_b) / n. The bound is ECE − m − z s, at the level 0.05 / slices.
+    2. The true ECE is at least the size of the true mean residual, whose estimate has no bias
+       to pay for. The bound is (|Σ R_b| − z √Σ v_b) / n, two-sided at the same level. It sees a
+       slice that is off in one direction much sooner.
+
+    For grouped rows, a bootstrap over blocks of groups replaces the noise if it finds more.
+
+    Args:
+        slices: How many slices are checked, which shares the chance of a false refusal out.
+    """
+    level, weight = ALPHA / slices, sums["weight"].sum()
+    bins = {name: sums[f"bins/{name}"].sum(axis=0) for name in ("weight", "observed", "expected")}
+    rate = bins["observed"] / np.where(bins["weight"] > 0, bins["weight"], 1)
+    variance = np.maximum(
+        sums["bins/variance"].sum(axis=0),
+        sums["bins/weight_squared"].sum(axis=0) * rate * (1 - rate),
+    ).clip(min=0)
+
+    noise = math.sqrt(2 / math.pi) * np.sqrt(variance).sum()
+    spread = math.sqrt((1 - 2 / math.pi) * variance.sum())
+    allowance = (noise + stats.norm.isf(level) * spread) / weight
+    margin = stats.norm.isf(level / 2) * math.sqrt(variance.sum()) / weight
+    if (filled := filled_blocks(sums)) is not None:
+        group_allowance, group_margin = _bootstrap(sums, filled, level)
+        allowance, margin = max(allowance, group_allowance), max(margin, group_margin)
+
+    error, bias = ece(sums), abs((bins["observed"] - bins["expected"]).sum()) / weight
+    return ErrorBound(error, float(allowance), float(max(error - allowance, bias - margin, 0)))
+
+
+def _bootstrap(sums: Sums, filled: np.ndarray, level: float) -> tuple[float, float]:
+    """Returns the noise allowance of the ECE and the margin of the mean residual.
+
+    Few blocks show too little spread, which Bessel's factor and Student's t make up for.
+    """
+    blocks = int(filled.sum())
+    if blocks < 2:
+        return math.inf, math.inf
+    residuals = (sums["bins/observed"] - sums["bins/expected"])[filled]
+    weights = sums["weight"][filled]
+    times = np.random.default_rng(0).multinomial(blocks, np.full(blocks, 1 / blocks), _RESAMPLES)
+    noise = times @ residuals / (times @ weights) - residuals.sum(axis=0) / weights.sum()
+    noise *= math.sqrt(blocks / (blocks - 1))
+    errors = np.abs(noise).sum(axis=1)
+    return (
+        errors.mean() + stats.t.isf(level, blocks - 1) * errors.std(),
+        stats.t.isf(level / 2, blocks - 1) * noise.sum(axis=1).std(),
+    )
+
+
+@dataclass(frozen=True)
+class EventRatio:
+    observed: float
+    expected: float
+    lower: float
+    upper: float
+
+
+def bound_ratio(sums: Sums, *, slices: int) -> EventRatio:
+    """Returns the exact Poisson (Garwood) interval of observed over expected events.
+
+    Weights and groups make counts vary more than Poisson's, by some factor. Both counts are
+    divided by that factor, which leaves their ratio and widens its interval.
+    """
+    level = ALPHA / slices / 2
+    observed, expected = sums["bins/observed"].sum(), sums["bins/expected"].sum()
+    if expected == 0:
+        return EventRatio(observed, expected, math.inf if observed else 0, math.inf)
+    dispersion = sums["bins/poisson_variance"].sum() / expected
+    if (filled := filled_blocks(sums)) is not None:
+        blocks = int(filled.sum())
+        if blocks < 2:
+            return EventRatio(observed, expected, 0, math.inf)
+        by_block = (sums["bins/observed"] - observed / expected * sums["bins/expected"]).sum(axis=1)
+        variance = np.square(by_block).sum() * blocks / (blocks - 1)
+        inflation = (stats.t.isf(level, blocks - 1) / stats.norm.isf(level)) ** 2
+        dispersion = max(dispersion, inflation * variance / (observed or expected))
+    events, scale = observed / dispersion, expected / dispersion
+    lower = stats.gamma.ppf(level, events) / scale if events else 0.0
+    return EventRatio(observed, expected, lower, stats.gamma.isf(level, events + 1) / scale)

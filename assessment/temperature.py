@@ -1,0 +1,36 @@
+"""Temperature scaling of pooled probabilities."""
+
+import numpy as np
+from scipy import optimize, special
+
+_LOG_BOUND = 4.0
+
+
+def scale(log_probabilities: np.ndarray, temperature: float) -> np.ndarray:
+    """Returns log softmax(log p / T)."""
+    return special.log_softmax(log_probabilities / temperature, axis=-1)
+
+
+def fit_temperature(
+    log_probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None
+) -> float:
+    """Returns the temperature T that minimises
+
+        Σ w · −log softmax(log p / T)[y] + (log T)² / 2,
+
+    with weights that average 1. The second term is a standard normal prior on log T. It counts
+    for little beside a hundred rows, but without it a few rows that all happen to be right would
+    drive T to 0. It is 0 at T = 1, so the fit never raises the log loss of these rows.
+
+    Args:
+        log_probabilities: Shape [n, classes]. Logits serve as well.
+        labels: Class indices, shape [n].
+    """
+    relative = np.ones(len(labels)) if weights is None else weights / weights.mean()
+
+    def loss(log_temperature: float) -> float:
+        scaled = scale(log_probabilities, np.exp(log_temperature))
+        return -relative @ scaled[np.arange(len(labels)), labels] + log_temperature**2 / 2
+
+    best = optimize.minimize_scalar(loss, bounds=(-_LOG_BOUND, _LOG_BOUND), method="bounded")
+    return float(np.exp(best.x)) if best.fun < loss(0.0) else 1.0

@@ -1,0 +1,202 @@
+"""What the commands print when they are done. Users' text is never read as markup."""
+
+import os
+import re
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from calibrant.schemas.errors import counted, listing
+
+if TYPE_CHECKING:
+    from calibrant import Predictions, RunResult, Starter
+    from calibrant.schemas.verdict import SliceResult
+
+_MOST_SLICES = 40
+_MOST_REASONS = 10
+_STYLES = {"passed": "green", "failed": "bold red", "inconclusive": "yellow"}
+_REMEDIES = {
+    "calibration": "Compare the failing slice's rows with the training rows. If its column is "
+    "ignored, let the model read it; if its labels have changed, train on newer rows.",
+    "skill": "Check the label, and add rows or columns that carry more signal.",
+    "baseline": "Keep the serving model, or replace it anyway with --set gate.baseline=ignore.",
+    "floor": "Improve the data or the model, or revisit gate.floors.",
+    "finite": "Lower train.learning_rate.",
+    "inconclusive": "Add rows to the small slices, use coarser ones, or set gate.on_inconclusive "
+    "to pass.",
+}
+_REMEDIES["rare_events"] = _REMEDIES["calibration"]
+
+
+def console(*, stderr: bool = False) -> Console:
+    made = Console(stderr=stderr, highlight=False)
+    if not made.is_terminal and "COLUMNS" not in os.environ:
+        made.width = 120
+    return made
+
+
+def say(out: Console, *parts: str | tuple[str, str]) -> None:
+    """Prints one line, of text or of pairs of text and a style, and lets the terminal wrap it."""
+    styled = [(part, "") if isinstance(part, str) else part for part in parts]
+    out.print(Text.assemble(*((_plain(text), style) for text, style in styled)), soft_wrap=True)
+
+
+def show_notes(out: Console, notes: Iterable[str]) -> None:
+    for note in notes:
+        say(out, ("Note: ", "yellow"), note)
+
+
+def show_error(message: str) -> None:
+    say(console(stderr=True), ("Error: ", "bold red"), message)
+
+
+def show_example(config: Path) -> None:
+    out = console()
+    say(out, f"Wrote {config} and its data.")
+    _show_next(out, [f"calibrant run {_argument(config)}"])
+
+
+def show_starter(starter: "Starter") -> None:
+    out, advice = console(), starter.advice
+    rows = counted(advice.rows, "row") if advice.complete else f"a sample of {advice.rows:,} rows"
+    say(out, f"Looked at {rows}. The task is {advice.task} of ", (advice.label, "bold"), ".")
+    kinds = dict.fromkeys(column.type for column in advice.features)
+    for kind in kinds:
+        names = [column.name for column in advice.features if column.type == kind]
+        say(out, (f"  {kind:<9}", "dim"), listing(names))
+    say(out, (f"  {'slices':<9}", "dim"), listing(advice.slices) or "none proposed")
+    warnings = [
+        f"{name} looks like an identifier, so it is ignored." for name in advice.identifiers
+    ]
+    warnings += [
+        f"{name} may give the label away: alone, it explains {share:.0%} of it. Add it to "
+        "data.ignore unless it is known when you predict."
+        for name, share in advice.leaks.items()
+    ]
+    show_notes(out, [*warnings, *advice.notes])
+    say(out, f"Wrote {starter.path}.")
+    _show_next(out, [f"calibrant run {_argument(starter.path)}"])
+
+
+def show_result(result: "RunResult", config: Path, *, already_said: Collection[str]) -> None:
+    out, training = console(), result.training
+    out.print()
+    fitted = result.calibration.get("temperature")
+    say(
+        out,
+        f"{result.config.model.method}: kept epoch {training.kept_epoch} of {training.epochs}",
+        f", temperature {fitted:.2f}." if fitted else ".",
+    )
+    show_notes(out, (finding for finding in result.findings if finding not in already_said))
+    _show_slices(out, result.slices)
+
+    serving = f"version {Path(result.model).name} in {_short(result.model)}" if result.model else ""
+    if result.status == "refused":
+        kept = f"Still serving: {serving}" if serving else "No model is serving."
+        say(out, ("Refused. ", "bold red"), f"Nothing was pushed. {kept}")
+    elif result.status == "pushed":
+        say(out, ("Pushed ", "bold green"), serving)
+    else:
+        say(out, ("Unchanged. ", "bold green"), f"This model is serving already: {serving}")
+    for reason in result.reasons[:_MOST_REASONS]:
+        say(out, f"  • {reason}")
+    if more := result.reasons[_MOST_REASONS:]:
+        say(out, f"  • {counted(len(more), 'more reason')}: see --json.")
+    _show_next(out, list(dict.fromkeys(_next_steps(result, config))))
+    say(out, (f"Log: {_short(result.log)}", "dim"))
+
+
+def show_predictions(predictions: "Predictions") -> None:
+    out = console()
+    show_notes(out, predictions.notes)
+    names = [name for name in predictions.preview[0] if not name.startswith("probability_")]
+    table = _table("row", *names)
+    for number, row in enumerate(predictions.preview, start=1):
+        cells = (f"{v:.3f}" if isinstance(v := row[name], float) else str(v) for name in names)
+        table.add_row(str(number), *(Text(_plain(cell)) for cell in cells))
+    out.print(table)
+    say(
+        out,
+        f"Wrote {counted(predictions.rows, 'row')} to {predictions.output}, ",
+        f"scored by {_short(predictions.model)}.",
+    )
+
+
+def _show_slices(out: Console, slices: Sequence["SliceResult"]) -> None:
+    overall, *rest = slices
+    urgency = ["failed", "inconclusive", "passed"]
+    by_urgency = sorted(rest, key=lambda each: (urgency.index(each.outcome), -each.rows))
+    hidden = {each.key for each in by_urgency[_MOST_SLICES:]}
+    metrics = [name for name in ("accuracy", "nll", "ece") if name in overall.metrics]
+    titles = {"nll": "log loss", "ece": "ECE"}
+    table = _table("slice", "rows", *(titles.get(n, n) for n in metrics), "at least", "verdict")
+    for each in (each for each in slices if each.key not in hidden):
+        figures = [*(each.metrics.get(name) for name in metrics), each.ece_lower_bound]
+        verdict: str = each.outcome
+        if each.outcome == "inconclusive":
+            verdict = f"needs ~{each.rows_needed:,}" if each.rows_needed else "inconclusive"
+        table.add_row(
+            Text(_plain(each.name)),
+            f"{each.rows:,}",
+            *("-" if figure is None else f"{figure:.3f}" for figure in figures),
+            Text(verdict if each.rows else "empty", _STYLES[each.outcome]),
+        )
+    out.print(table)
+    legend = (
+        "ECE is the calibration error. The gate limits what is left of it after noise: at least."
+    )
+    if any(each.rows_needed for each in slices):
+        legend += " A slice that needs more rows is inconclusive."
+    if hidden:
+        legend += f" {counted(len(hidden), 'more slice')}: see --json."
+    say(out, (legend, "dim"))
+    out.print()
+
+
+def _next_steps(result: "RunResult", config: Path) -> Iterator[str]:
+    if result.status == "refused":
+        failed = [check.name for check in result.checks if check.outcome == "failed"]
+        yield from (_REMEDIES[name] for name in failed or ["inconclusive"])
+    else:
+        yield f"calibrant predict {_argument(Path(result.model or config).parent)} INPUT.csv -o scored.csv"
+        if len(result.slices) == 1:
+            yield "Only all rows together were checked. Name columns in gate.slices to check groups."
+    yield f"tensorboard --logdir {_argument(result.tensorboard)}"
+
+
+def _show_next(out: Console, steps: Sequence[str]) -> None:
+    out.print()
+    say(out, ("Next:", "bold"))
+    for step in steps:
+        say(out, f"  {step}")
+
+
+def _table(first: str, *others: str) -> Table:
+    columns = [Column(Text(name), justify="right", no_wrap=True) for name in others]
+    return Table(
+        Column(first, overflow="fold"),
+        *columns,
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+        padding=(0, 1, 0, 0),
+    )
+
+
+def _short(path: str | Path) -> str:
+    path = Path(path)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _argument(path: str | Path) -> str:
+    return shlex.quote(_short(path))
+
+
+def _plain(text: str) -> str:
+    """Keeps a cell's control characters from steering the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

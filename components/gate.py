@@ -1,0 +1,65 @@
+"""The Gate: records a verdict on every run, and blesses the model only if it passes."""
+
+from pathlib import Path
+
+from tfx.components.evaluator import constants
+from tfx.dsl.component.experimental.annotations import InputArtifact, OutputArtifact, Parameter
+from tfx.dsl.component.experimental.decorators import component
+from tfx.types.standard_artifacts import ExampleAnomalies, Model, ModelBlessing, ModelEvaluation
+from tfx.utils import path_utils
+
+from calibrant.assessment.assessor import assessor_for
+from calibrant.assessment.gate import decide
+from calibrant.components.findings import describe_anomalies
+from calibrant.components.metrics import load_sums
+from calibrant.schemas.base import Frozen
+from calibrant.schemas.card import ModelCard
+from calibrant.schemas.config import GateConfig
+from calibrant.schemas.plan import Baseline, Target
+from calibrant.schemas.slices import Slicing
+
+
+class GateSettings(Frozen):
+    gate: GateConfig
+    target: Target
+    slicing: Slicing
+    baseline: Baseline | None
+    schema_is_curated: bool
+    code: str
+
+
+@component
+def Gate(
+    settings: Parameter[str],
+    model: InputArtifact[Model],
+    evaluation: InputArtifact[ModelEvaluation],
+    anomalies: InputArtifact[ExampleAnomalies],
+    blessing: OutputArtifact[ModelBlessing],
+) -> None:
+    """Marks the blessing as TFX's Evaluator does, and puts `verdict.json` in it.
+
+    Args:
+        settings: `GateSettings` as JSON.
+    """
+    parsed = GateSettings.model_validate_json(settings)
+    verdict = decide(
+        assessor_for(parsed.target),
+        load_sums(evaluation.uri),
+        parsed.gate,
+        keys=parsed.slicing.all_keys(),
+        baseline=parsed.baseline,
+    )
+    card = ModelCard.read(path_utils.serving_model_dir(model.uri))
+    # An inferred schema takes a few dates for categories, and would report each new one.
+    read = {column.name for column in card.signature.features if column.type != "date"}
+    findings = describe_anomalies(anomalies, None if parsed.schema_is_curated else read)
+    findings += card.calibration.notes if card.calibration else ()
+    verdict.model_copy(update={"findings": tuple(findings)}).write(blessing.uri)
+
+    marker = constants.BLESSED_FILE_NAME if verdict.passed else constants.NOT_BLESSED_FILE_NAME
+    Path(blessing.uri, marker).touch()
+    blessing.set_int_custom_property(constants.ARTIFACT_PROPERTY_BLESSED_KEY, int(verdict.passed))
+    blessing.set_int_custom_property(constants.ARTIFACT_PROPERTY_CURRENT_MODEL_ID_KEY, model.id)
+    blessing.set_string_custom_property(
+        constants.ARTIFACT_PROPERTY_CURRENT_MODEL_URI_KEY, model.uri
+    )

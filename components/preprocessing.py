@@ -1,0 +1,100 @@
+"""Transform's `preprocessing_fn` for tables.
+
+All numbers share one analyzer and all categories another, so the cost of analysis hardly grows
+with the number of columns.
+"""
+
+from typing import Any
+
+import tensorflow as tf
+import tensorflow_transform as tft
+
+from calibrant.schemas.card import Signature
+from calibrant.trainer_module import cell_ops
+from calibrant.trainer_module.layers.table_encoder import VOCABULARY
+from calibrant.trainer_module.tasks.base import task_for
+
+QUANTILES = 1024
+MAX_TOKENS = 4096
+LEAST_TOKEN_ROWS = 3
+"""Rarer values count as unseen, so the model has learned what to make of an unseen one."""
+
+
+def preprocessing_fn(
+    inputs: dict[str, tf.Tensor], custom_config: dict[str, Any]
+) -> dict[str, tf.Tensor]:
+    """Returns `positions` of numbers, `tokens` of categories and gaps, `label` and `weight`."""
+    signature = Signature.model_validate(custom_config["signature"])
+
+    def stacked(kind: str) -> tf.Tensor | None:
+        columns = [inputs[column.name] for column in signature.features if column.type == kind]
+        return tf.stack(columns, axis=1) if columns else None
+
+    numbers, words = [], []
+    if (raw := stacked("number")) is not None:
+        numbers.append(raw)
+    if (raw := stacked("date")) is not None:
+        numbers.extend(cell_ops.date_parts(cell_ops.clean(raw, signature.missing)).values())
+    if (raw := stacked("category")) is not None:
+        words.append(cell_ops.clean(raw, signature.missing))
+    if (raw := stacked("boolean")) is not None:
+        words.append(cell_ops.unify_booleans(cell_ops.clean(raw, signature.missing)))
+
+    outputs = {}
+    tokens = [_prefixed("value", tf.concat(words, axis=1))] if words else []
+    if numbers:
+        values = tf.concat(numbers, axis=1)
+        outputs["positions"] = positions(values, _quantiles(values))
+        gaps = _prefixed("gap", tf.zeros_like(values, tf.string))
+        tokens.append(tf.where(tf.math.is_nan(values), gaps, ""))
+    outputs["tokens"] = tft.compute_and_apply_vocabulary(
+        tf.concat(tokens, axis=1),
+        top_k=MAX_TOKENS,
+        frequency_threshold=LEAST_TOKEN_ROWS,
+        vocab_filename=VOCABULARY,
+    )
+
+    label = inputs[signature.label]
+    outputs["label"] = task_for(signature).transform_label(label)
+    weight = signature.weight
+    outputs["weight"] = inputs[weight] if weight else tf.ones_like(label, tf.float32)
+    return outputs
+
+
+def positions(values: tf.Tensor, quantiles: tf.Tensor) -> tf.Tensor:
+    """Maps each column's distinct quantiles evenly onto [0, 1], and interpolates between them.
+
+    Equal quantiles count once. So a column that is mostly one value, such as a capital gain of
+    zero, spends its range on its other values. NaN is taken for the median.
+
+    Args:
+        values: Shape [rows, columns].
+        quantiles: Shape [columns, count], rising.
+    """
+    count = quantiles.shape[1]
+    rises = tf.cast(quantiles[:, 1:] > quantiles[:, :-1], tf.float32)
+    ranks = tf.pad(tf.cumsum(rises, axis=1), [[0, 0], [1, 0]])
+    ranks = tf.math.divide_no_nan(ranks, ranks[:, -1:])
+
+    x = tf.transpose(tf.where(tf.math.is_nan(values), quantiles[:, count // 2], values))
+    x = tf.clip_by_value(x, quantiles[:, :1], quantiles[:, -1:])
+    above = tf.clip_by_value(tf.searchsorted(quantiles, x, side="right"), 1, count - 1)
+    low, high, low_rank, high_rank = (
+        tf.gather(table, index, batch_dims=1)
+        for table in (quantiles, ranks)
+        for index in (above - 1, above)
+    )
+    share = tf.math.divide_no_nan(x - low, high - low)
+    return tf.ensure_shape(tf.transpose(low_rank + share * (high_rank - low_rank)), values.shape)
+
+
+def _quantiles(values: tf.Tensor) -> tf.Tensor:
+    finite = tf.where(tf.math.is_finite(values), values, float("nan"))
+    quantiles = tft.quantiles(finite, QUANTILES, 0.25 / QUANTILES, reduce_instance_dims=False)
+    return tf.reshape(quantiles, [values.shape[1], QUANTILES - 1])
+
+
+def _prefixed(kind: str, text: tf.Tensor) -> tf.Tensor:
+    """Makes tokens that name their column, and that fit on one line of the vocabulary file."""
+    prefixes = tf.constant([f"{kind} {column}=" for column in range(text.shape[1])])
+    return prefixes + tf.strings.regex_replace(text, r"[\x00-\x1f]", " ")

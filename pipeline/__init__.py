@@ -1,0 +1,1 @@
+"""The graph, the local runner and run history."""

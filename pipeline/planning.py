@@ -1,0 +1,66 @@
+"""Makes a run's plan from its config, its data and the serving folder. Imports no TensorFlow."""
+
+from pathlib import Path
+
+from google.protobuf import text_format
+from tensorflow_metadata.proto.v0 import schema_pb2
+
+from calibrant.readers.splits import unfairness
+from calibrant.readers.survey import survey
+from calibrant.schemas.card import ModelCard, Signature
+from calibrant.schemas.config import Config
+from calibrant.schemas.errors import InputError, listing
+from calibrant.schemas.output import OutputFolder, serving_version
+from calibrant.schemas.plan import Baseline, Plan
+from calibrant.schemas.table import fold
+
+
+def make_plan(config: Config) -> Plan:
+    """Raises `InputError` for anything that would stop the pipeline later."""
+    schema = config.data.curated_schema and _read_schema(config.data.curated_schema)
+    version = serving_version(OutputFolder(config.output_folder).serving)
+    card = ModelCard.read(version) if version else None
+    plan = survey(config, card.split if card else None)
+    for floor in config.gate.floors:
+        if floor.metric in ("auroc", "auprc") and plan.target.positive is None:
+            raise InputError(
+                f"gate.floors limits {floor.metric}, which needs two classes, and there are "
+                f"{len(plan.target.classes)}. Limit accuracy or nll instead."
+            )
+    baseline = _baseline(version, card, plan) if version and card else None
+    return plan.model_copy(update={"baseline": baseline, "curated_schema": schema})
+
+
+def _baseline(version: Path, card: ModelCard, plan: Plan) -> Baseline:
+    """It is what serves, not what was last blessed, which would ignore a rollback."""
+    return Baseline(
+        version=int(version.name),
+        path=str(version),
+        model_id=card.model_id,
+        unreadable=_unreadable(card.signature, plan),
+        unfair=unfairness(card.split, plan.table.split),
+    )
+
+
+def _unreadable(serving: Signature, plan: Plan) -> str | None:
+    if (serving.task, fold(serving.label)) != (plan.signature.task, fold(plan.signature.label)):
+        return f"it was trained for {serving.task} of {serving.label}"
+    columns = {feature: plan.table.column(feature.name) for feature in serving.features}
+    if gone := [feature.name for feature, today in columns.items() if today is None]:
+        return f"it reads {listing(gone)}, which the data no longer has"
+    for feature, today in columns.items():
+        if today and today.type != feature.type and {today.type, feature.type} & {"number", "date"}:
+            return f"it reads {feature.name} as a {feature.type}, which is a {today.type} now"
+    return None
+
+
+def _read_schema(path: str) -> str:
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+        text_format.Parse(text, schema_pb2.Schema())
+    except (OSError, UnicodeError, text_format.ParseError) as error:
+        raise InputError(
+            f"Cannot read {path} (data.curated_schema) as a schema: {error}. Start from the "
+            "schema.pbtxt that SchemaGen wrote in an earlier run."
+        ) from error
+    return text

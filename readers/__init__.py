@@ -1,0 +1,1 @@
+"""Users' tables as Arrow batches, and their splits."""

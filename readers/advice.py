@@ -1,0 +1,187 @@
+"""Looks at a sample of a table and advises on a config for it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from calibrant.readers.cells import as_floats, category_codes, category_keys
+from calibrant.readers.columns import check_names, settle_columns
+from calibrant.readers.files import find_files, open_source
+from calibrant.readers.labels import choose_positive, classes_of, infer_task, labelled
+from calibrant.readers.profile import profile
+from calibrant.readers.rows import Rows, read_rows
+from calibrant.readers.source import Source
+from calibrant.schemas.config import Config
+from calibrant.schemas.errors import InputError
+from calibrant.schemas.table import Column, fold
+
+SAMPLE_CELLS = 600_000
+_MOST_FILES = 20
+_MOST_SLICES = 4
+_LEAK = 0.5
+"""The share of the label's entropy that one column must explain to be suspect."""
+_IDENTIFIER_WORDS = {"id", "uuid", "guid", "key", "index", "row", "number", "no", "nr", "column"}
+_SENSITIVE_WORDS = {"sex", "gender", "race", "ethnicity", "age", "region", "country", "site"}
+
+
+@dataclass(frozen=True)
+class Advice:
+    rows: int
+    """How many rows were looked at."""
+    complete: bool
+    """Whether those are all there are."""
+    task: str
+    label: str
+    classes: dict[str, float]
+    """Each class's share of the rows."""
+    positive: str | None
+    features: tuple[Column, ...]
+    identifiers: tuple[str, ...]
+    leaks: dict[str, float]
+    """Columns that may give the label away, with the share of its entropy that each explains."""
+    slices: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+class _Sample(Source):
+    """The first rows of a source, and more if the label has shown only one value by then."""
+
+    def __init__(self, source: Source, rows: int, label: str) -> None:
+        super().__init__(source.name, source.columns)
+        self.dialect, self.place = source.dialect, source.place  # type: ignore[method-assign]
+        self._batches: list[pa.RecordBatch] = []
+        self.complete = True
+        labels: set[object] = set()
+        for batch in source.batches():
+            if rows <= 0 and len(labels) > 1:
+                self.complete = False
+                break
+            values = set(batch.column(source.find(label)).unique().to_pylist())
+            if rows > 0 or not values <= labels:
+                self._batches.append(batch)
+            else:
+                self.complete = False
+            labels |= values
+            rows -= len(batch)
+        self.notes = source.notes
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        return iter(self._batches)
+
+
+def advise(config: Config) -> Advice:
+    data = config.data
+    paths, notes = find_files(data.path, "data.path")
+    spread = paths[:: -(-len(paths) // _MOST_FILES)]
+    whole = [open_source(path, data) for path in spread]
+    check_names(data, whole, ())
+    rows_each = SAMPLE_CELLS // sum(len(source.columns) for source in whole)
+    sources = [_Sample(source, rows_each, data.label) for source in whole]
+    seen = profile(sources, data)
+    task = config.task or infer_task(seen.columns[fold(data.label)])
+    columns = settle_columns(data, seen, ())
+    label = columns.roles["label"]
+    classes = classes_of(seen.columns[fold(data.label)], label)
+    notes += [*(note for source in sources for note in source.notes), *columns.notes]
+
+    batches = [
+        labelled(rows, label)
+        for source, spelling in zip(sources, seen.spellings, strict=True)
+        for rows in read_rows(source, spelling, data.missing)
+    ]
+    codes = category_codes(_gather(batches, label), classes, label.type)
+    shares = np.bincount(codes, minlength=len(classes)) / len(codes)
+    values = {}
+    for column in columns.features:
+        try:
+            values[column] = _gather(batches, column)
+        except InputError as error:  # The remedy is a key in the config that is yet to be written.
+            notes.append(str(error))
+    identifiers = [column for column in values if _is_identifier(column, values[column])]
+    explained = {
+        column: _explained(_parts(column, values[column]), codes)
+        for column in values
+        if column not in identifiers or column.type == "number"
+    }
+    leaks = {column: share for column, share in explained.items() if share >= _LEAK}
+    usable = {c: v for c, v in values.items() if c not in identifiers and c not in leaks}
+    return Advice(
+        rows=seen.rows,
+        complete=len(spread) == len(paths) and all(source.complete for source in sources),
+        task=task,
+        label=label.name,
+        classes=dict(zip(classes, shares.tolist(), strict=True)),
+        positive=choose_positive(label, classes, shares.tolist(), data.positive),
+        features=tuple(column for column in columns.features if column not in identifiers),
+        identifiers=tuple(column.name for column in identifiers),
+        leaks={column.name: share for column, share in leaks.items()},
+        slices=_propose_slices(usable),
+        notes=tuple(n for n in notes if not n.startswith(tuple(f"{c.name} " for c in identifiers))),
+    )
+
+
+def _gather(batches: list[Rows], column: Column) -> pa.Array:
+    return pa.concat_arrays([rows[column] for rows in batches])
+
+
+def _words(name: str) -> set[str]:
+    """Splits `PassengerId` and `passenger_id` alike."""
+    spaced = "".join(
+        f" {char}" if char.isupper() and before.islower() else char if char.isalpha() else " "
+        for before, char in zip(f" {name}", name, strict=False)
+    )
+    return set(spaced.lower().split())
+
+
+def _is_identifier(column: Column, values: pa.Array) -> bool:
+    present = values.drop_null()
+    if column.type == "date" or len(present) < 20 or len(present.unique()) < 0.95 * len(present):
+        return False
+    if column.type != "number":
+        return True
+    # Prices and weights are all different too, but they do not count up.
+    numbers = as_floats(present)
+    counts_up = np.ptp(numbers) < 2 * len(numbers) or (np.diff(numbers) > 0).all()
+    is_whole = (numbers == np.round(numbers)).all()
+    return bool(is_whole and (counts_up or _words(column.name) & _IDENTIFIER_WORDS))
+
+
+def _parts(column: Column, values: pa.Array) -> np.ndarray:
+    """Numbers the column's values, or its ranges. Being missing counts as a value."""
+    if column.type in ("category", "boolean"):
+        return (
+            category_keys(values, column.type).fill_null("").dictionary_encode().indices.to_numpy()
+        )
+    numbers = as_floats(values)
+    finite = numbers[np.isfinite(numbers)]
+    steps = np.linspace(0, 1, int(np.clip(len(numbers) // 20, 4, 64)))
+    edges = np.unique(np.quantile(finite, steps, method="inverted_cdf")) if len(finite) else finite
+    # A value that is an edge, such as a frequent zero, gets a part of its own.
+    parts = np.searchsorted(edges, numbers, "left") + np.searchsorted(edges, numbers, "right")
+    return np.where(np.isnan(numbers), 0, parts + 1)
+
+
+def _explained(parts: np.ndarray, codes: np.ndarray) -> float:
+    """Returns the share of the label's entropy that the parts explain.
+
+    Each row is predicted from the other rows of its part, so rare values earn nothing.
+    """
+    prior = (np.bincount(codes) / len(codes))[codes]
+    pairs = parts.astype(np.int64) * (codes.max() + 1) + codes
+    _, pair, alike = np.unique(pairs, return_inverse=True, return_counts=True)
+    probability = (alike[pair] - 1 + prior) / np.bincount(parts)[parts]
+    return float(1 - np.log(probability).sum() / np.log(prior).sum())
+
+
+def _propose_slices(values: dict[Column, pa.Array]) -> tuple[str, ...]:
+    """Prefers columns about people and places, then those with few values."""
+    ranked = []
+    for column, array in values.items():
+        sensitive = bool(_words(column.name) & _SENSITIVE_WORDS)
+        distinct = len(array.unique())
+        few = 2 <= distinct <= 8 and column.type != "date"
+        if few or (sensitive and column.type == "number"):
+            ranked.append((not sensitive, column.type == "number", distinct, column.name))
+    return tuple(name for *_, name in sorted(ranked)[:_MOST_SLICES])

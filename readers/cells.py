@@ -1,0 +1,113 @@
+"""A column of a batch as text, the one form from which every file format is parsed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from calibrant.schemas.errors import quoted
+from calibrant.schemas.table import FALSE_WORDS, TRUE_WORDS, WHOLE_NUMBER, ColumnType, fold
+
+# "None" can be a category, such as a severity, but never a number or a date.
+_NEVER_A_QUANTITY = ("none", "nan", "nat")
+
+
+class CellError(Exception):
+    """A cell cannot be read. Whoever knows the file and the column adds those."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(problem)
+        self.row = row
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Holds each distinct text once, so that parsing costs little where values repeat."""
+
+    values: pa.Array
+    """Trimmed, and null where the text stands for a missing value."""
+    codes: np.ndarray
+    """For each row, its index into `values`."""
+
+    @classmethod
+    def of(cls, column: pa.Array, missing: Iterable[str]) -> "Cells":
+        encoded = as_text(column).fill_null("").dictionary_encode()
+        cells = cls(pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy())
+        return cells._without(["", *missing])
+
+    def quantities(self) -> "Cells":
+        """Returns the cells as a number or date column sees them."""
+        return self._without(_NEVER_A_QUANTITY)
+
+    def counts(self) -> np.ndarray:
+        """Returns the rows that hold each value, with 0 for missing ones."""
+        return np.bincount(self.codes, minlength=len(self.values)) * mask(self.values.is_valid())
+
+    def matches(self, pattern: str) -> np.ndarray:
+        return mask(pc.match_substring_regex(self.values, f"(?i)^(?:{pattern})$"))
+
+    def reject(self, faulty: np.ndarray, problem: str) -> None:
+        """Raises for the first row whose value is `faulty` and not missing."""
+        faulty = faulty & mask(self.values.is_valid())
+        if faulty.any():
+            row = int(np.argmax(faulty[self.codes]))
+            value = self.values[int(self.codes[row])].as_py()
+            raise CellError(row, f"{quoted(value)} {problem}")
+
+    def expand(self, parsed: pa.Array) -> pa.Array:
+        """Turns one result per distinct value into one per row."""
+        return parsed.take(pa.array(self.codes))
+
+    def _without(self, words: Iterable[str]) -> "Cells":
+        absent = pc.is_in(pc.utf8_lower(self.values), pa.array(map(fold, words), pa.string()))
+        return Cells(pc.if_else(absent, pa.scalar(None, pa.string()), self.values), self.codes)
+
+
+def mask(flags: pa.Array) -> np.ndarray:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Writes stored values as a CSV file would hold them."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    try:
+        return pc.cast(column, pa.string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # Lists, decimals, bytes and so on.
+        values = column.to_pylist()
+        return pa.array([None if value is None else str(value) for value in values], pa.string())
+
+
+def parse_categories(cells: Cells) -> pa.Array:
+    return cells.expand(pc.replace_substring_regex(cells.values, WHOLE_NUMBER, r"\1"))
+
+
+def category_keys(values: pa.Array, column_type: ColumnType) -> pa.Array:
+    """Returns the form in which two spellings of one category are equal."""
+    keys = pc.utf8_lower(values)
+    if column_type == "boolean":
+        for words in (TRUE_WORDS, FALSE_WORDS):
+            keys = pc.if_else(pc.is_in(keys, pa.array(words)), words[0], keys)
+    return keys
+
+
+def category_codes(values: pa.Array, known: Iterable[str], column_type: ColumnType) -> np.ndarray:
+    """Returns each value's index among `known` however it is spelled, or -1."""
+    keys = category_keys(pa.array(known, pa.string()), column_type)
+    return pc.index_in(category_keys(values, column_type), keys).fill_null(-1).to_numpy()
+
+
+def as_stored(values: pa.Array) -> pa.Array:
+    """Returns parsed values as records and models hold them: float32, or text."""
+    if pa.types.is_floating(values.type):
+        return pc.cast(values, pa.float32())
+    return pc.cast(values, pa.string())
+
+
+def as_floats(values: pa.Array) -> np.ndarray:
+    """Returns parsed numbers, or dates in seconds since 1970, with NaN for the missing."""
+    if pa.types.is_timestamp(values.type):
+        values = values.cast(pa.int64())
+    return values.cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -1,0 +1,129 @@
+"""Settles each column's type and role from the config and the profile."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from calibrant.readers.profile import MAX_DISTINCT, ColumnProfile, Profile
+from calibrant.readers.source import Source
+from calibrant.schemas.config import DataConfig
+from calibrant.schemas.errors import InputError, listing, quoted, suggestion
+from calibrant.schemas.table import Column, ColumnType, fold
+
+_ROLES = ("label", "id", "group", "time", "weight")
+
+
+@dataclass(frozen=True)
+class Columns:
+    all: tuple[Column, ...]
+    features: tuple[Column, ...]
+    roles: dict[str, Column]
+    """The label, and those of id, group, time and weight that the config names."""
+    notes: tuple[str, ...]
+
+    def find(self, name: str) -> Column | None:
+        return next((column for column in self.all if fold(column.name) == fold(name)), None)
+
+
+def check_names(data: DataConfig, sources: Sequence[Source], sliced: Iterable[str]) -> None:
+    """Refuses a config that names a column which is not there, before any row is read."""
+    for role, name in _role_names(data).items():
+        for source in sources:
+            source.require(name, f"data.{role}")
+    known = {fold(name): name for source in sources for name in source.columns}
+    for key, names in {
+        "data.ignore": data.ignore,
+        "data.types": data.types,
+        "gate": sliced,
+    }.items():
+        for name in names:
+            if fold(name) not in known:
+                raise InputError(
+                    f"{key} names the column {name!r}, which {sources[0].name} does not have. "
+                    + suggestion(name, known.values(), otherwise="Its columns are")
+                )
+    for role, name in _role_names(data).items():
+        if role != "label" and fold(name) == fold(data.label):
+            raise InputError(f"data.{role} and data.label both name {name!r}. Name two columns.")
+
+
+def settle_columns(data: DataConfig, profile: Profile, sliced: Iterable[str]) -> Columns:
+    role_names = {role: fold(name) for role, name in _role_names(data).items()}
+    not_features = {*role_names.values(), *map(fold, data.ignore)}
+    unread = not_features - {*map(fold, sliced), role_names.get("time")}
+    chosen: dict[str, ColumnType] = {fold(name): kind for name, kind in data.types.items()}
+    for key, kind in chosen.items():
+        _check_override(profile.columns[key], kind)
+
+    types = {
+        key: chosen.get(key) or column.infer_type(forgiving=key in unread)
+        for key, column in profile.columns.items()
+    }
+    if types[role_names["label"]] != "boolean":
+        types[role_names["label"]] = "category"
+    for role, kind in (("id", "category"), ("group", "category"), ("weight", "number")):
+        if role in role_names and role_names[role] != role_names.get("time"):
+            types[role_names[role]] = kind  # type: ignore[assignment]
+    columns = {key: Column(name=profile.columns[key].name, type=types[key]) for key in types}
+    if "time" in role_names and types[role_names["time"]] not in ("date", "number"):
+        raise InputError(
+            f"data.time needs dates or numbers, but {data.time!r} holds "
+            f"{_examples(profile.columns[role_names['time']])}. Name another column, or write "
+            "its dates as 2024-03-31."
+        )
+
+    candidates = [key for key in columns if key not in not_features]
+    uniform = [key for key in candidates if _is_uniform(profile.columns[key], profile.rows)]
+    features = tuple(columns[key] for key in candidates if key not in uniform)
+    if not features:
+        raise InputError(
+            f"{data.path} has no column left to predict {data.label!r} from: the others are "
+            "ignored or the same in every row. Add a column, or shorten data.ignore."
+        )
+    notes = [
+        note
+        for feature in features
+        if fold(feature.name) not in chosen
+        for note in _doubts(profile.columns[fold(feature.name)], feature.type)
+    ]
+    if uniform:
+        names = listing(columns[key].name for key in uniform)
+        notes.append(f"Left out {names}: empty, or the same in every row.")
+    roles = {role: columns[key] for role, key in role_names.items()}
+    return Columns(tuple(columns.values()), features, roles, tuple(notes))
+
+
+def _role_names(data: DataConfig) -> dict[str, str]:
+    return {role: name for role in _ROLES if (name := getattr(data, role)) is not None}
+
+
+def _is_uniform(column: ColumnProfile, rows: int) -> bool:
+    return not column.values or (len(column.values) == 1 and column.tally["filled"] == rows)
+
+
+def _examples(column: ColumnProfile) -> str:
+    return listing((quoted(value) for value, _ in column.values.most_common(3))) or "nothing"
+
+
+def _check_override(column: ColumnProfile, kind: ColumnType) -> None:
+    if kind == "boolean" and not column.is_boolean:
+        raise InputError(
+            f"data.types makes {column.name!r} a boolean, but it holds {_examples(column)}, not "
+            "only true and false, yes and no, or 1 and 0. Make it a category."
+        )
+
+
+def _doubts(column: ColumnProfile, kind: ColumnType) -> Iterable[str]:
+    if kind != "category":
+        return
+    if column.share("number") > 0.5 and not column.tally["code"]:
+        yield (
+            f"{column.name} is read as a category, though {column.share('number'):.0%} of it is "
+            "numbers. If its words stand for missing values, list them in data.missing."
+        )
+    elif len(column.values) > min(MAX_DISTINCT, max(20, 0.9 * column.tally["filled"])):
+        yield (
+            f"{column.name} has very many different values, and the model uses only those that "
+            "repeat. If it is an identifier or free text, list it in data.ignore."
+        )
+    elif merged := [group for group in column.spellings(kind).values() if len(group) > 1]:
+        yield f"In {column.name}, letter case is ignored: {listing(map(quoted, merged[0]))} are one."

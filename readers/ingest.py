@@ -1,0 +1,79 @@
+"""Reads one file of a surveyed table as typed rows with their splits."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from calibrant.readers import splits
+from calibrant.readers.cells import as_floats, category_codes
+from calibrant.readers.files import digest, open_source
+from calibrant.readers.hashing import hash_rows, mix
+from calibrant.readers.labels import labelled
+from calibrant.readers.rows import Rows, read_rows
+from calibrant.schemas.config import Reading
+from calibrant.schemas.errors import InputError
+from calibrant.schemas.table import DataFile, Table
+
+
+@dataclass(frozen=True)
+class SplitRows:
+    batch: pa.RecordBatch
+    """Every column of the table, with each class in its usual spelling."""
+    splits: np.ndarray
+    """Each row's index into `SPLITS`."""
+    order: np.ndarray
+    """A uint64 per row. Sorting by it shuffles the rows, whatever order the files have."""
+
+
+def count_keys(table: Table, file: DataFile) -> Counter[int]:
+    """Returns how often each key occurs in a file, from where the next file numbers on."""
+    numberer = splits.RepeatNumberer()
+    for rows in _labelled_rows(table, file):
+        numberer(hash_rows(rows, table.split.key))
+    return numberer.seen
+
+
+def read_file(
+    table: Table, file: DataFile, earlier_keys: Mapping[int, int] | None = None
+) -> Iterator[SplitRows]:
+    """Args:
+    earlier_keys: If repeats are numbered, the sum of `count_keys` over the files before.
+    """
+    rule, label = table.split, table.require(table.label)
+    numberer = splits.RepeatNumberer(earlier_keys)
+    for rows in _labelled_rows(table, file):
+        hashes = hash_rows(rows, rule.key)
+        if rule.number_repeats:
+            hashes = numberer(hashes)
+        held_out = np.full(len(rows), file.evaluation)
+        if rule.time and rule.newest_from is not None:
+            held_out = as_floats(rows[rule.time]) >= rule.newest_from
+        columns = {column.name: rows[column] for column in table.columns}
+        codes = category_codes(rows[label], table.label_spellings, label.type)
+        columns[label.name] = pa.array(table.label_spellings).take(pa.array(codes))
+        yield SplitRows(
+            pa.RecordBatch.from_pydict(columns),
+            splits.assign(rule, hashes, held_out),
+            mix(hashes ^ mix(hash_rows(rows, table.learned))),
+        )
+
+
+def _labelled_rows(table: Table, file: DataFile) -> Iterator[Rows]:
+    _check_unchanged(file)
+    source = open_source(file.path, Reading(), file.dialect)
+    for rows in read_rows(source, file.spelling, table.missing):
+        if kept := labelled(rows, table.require(table.label)):
+            yield kept
+    _check_unchanged(file)
+
+
+def _check_unchanged(file: DataFile) -> None:
+    try:
+        if digest(file.path) == file.sha256:
+            return
+    except FileNotFoundError:
+        pass
+    raise InputError(f"{file.path} changed during the run. Run again once it is complete.")

@@ -1,0 +1,1 @@
+"""The config, the description of a table, and every stored format."""

@@ -1,0 +1,43 @@
+"""The layout of an output folder, and of the serving folder within it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    root: Path
+
+    @property
+    def serving(self) -> Path:
+        """Pushed models, one numbered folder each, as TensorFlow Serving expects."""
+        return self.root / "serving"
+
+    @property
+    def history(self) -> Path:
+        """One folder per run, with its result and its log."""
+        return self.root / "history"
+
+    @property
+    def training(self) -> Path:
+        """One folder per training, with its checkpoints and TensorBoard summaries."""
+        return self.root / "training"
+
+    @property
+    def artifacts(self) -> Path:
+        """The TFX pipeline root."""
+        return self.root / "artifacts"
+
+    @property
+    def metadata(self) -> Path:
+        return self.root / "metadata.sqlite"
+
+    @property
+    def lock(self) -> Path:
+        return self.root / ".lock"
+
+
+def serving_version(serving: Path) -> Path | None:
+    """Returns the version that is served: the child whose name is the largest number."""
+    versions = [child for child in serving.glob("*") if child.name.isdecimal() and child.is_dir()]
+    return max(versions, key=lambda child: int(child.name), default=None)

@@ -1,0 +1,42 @@
+"""What a run returns, and leaves in its history folder."""
+
+from typing import Literal
+
+from calibrant.schemas.base import Stored
+from calibrant.schemas.card import Training
+from calibrant.schemas.config import Config
+from calibrant.schemas.table import Split
+from calibrant.schemas.verdict import Check, SliceResult
+
+
+class Push(Stored):
+    FILE = "push.json"
+
+    status: Literal["pushed", "refused", "unchanged"]
+    """`unchanged` means that this very model was serving already."""
+    model: str | None
+    """The folder of the version that is serving afterwards."""
+
+
+class RunResult(Push):
+    FILE = "run.json"
+
+    reasons: tuple[str, ...]
+    rows: dict[Split, int]
+    metrics: dict[str, float]
+    """Over all evaluation rows."""
+    seconds: dict[str, float]
+    """By step."""
+    cached: tuple[str, ...]
+    """The steps whose earlier results were reused."""
+    slices: tuple[SliceResult, ...]
+    checks: tuple[Check, ...]
+    findings: tuple[str, ...]
+    missing: dict[str, int]
+    training: Training
+    calibration: dict[str, float]
+    artifacts: dict[str, str]
+    """Folders by `<step>.<output>`, such as `SchemaGen.schema`."""
+    tensorboard: str
+    log: str
+    config: Config

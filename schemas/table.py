@@ -1,0 +1,125 @@
+"""What is known about a table: its files, its columns and how its rows are split."""
+
+import math
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field, model_validator
+
+from calibrant.schemas.base import Frozen
+
+ColumnType = Literal["number", "category", "boolean", "date"]
+DecimalMark = Literal["point", "comma"]
+DateOrder = Literal["day_first", "month_first"]
+Split = Literal["train", "validation", "calibration", "evaluation"]
+SPLITS: tuple[Split, ...] = get_args(Split)
+
+# The reader and the pushed model both apply these, so raw cells mean the same to either.
+MISSING = ("NA", "N/A", "#N/A", "NaN", "null", "?")
+TRUE_WORDS = ("true", "yes", "t", "y", "1")
+FALSE_WORDS = ("false", "no", "f", "n", "0")
+WHOLE_NUMBER = r"^(-?\d+)\.0$"
+"""A category such as 3.0, which pandas writes for 3 in a column with gaps."""
+
+
+def fold(name: str) -> str:
+    """Returns the form in which names of columns and classes are compared."""
+    return name.strip().lower()
+
+
+class Column(Frozen):
+    name: str
+    type: ColumnType
+
+
+class CsvDialect(Frozen):
+    encoding: str
+    separator: str
+    header_line: int
+    """Counted from 1. Titles and empty lines come before it."""
+
+
+class Spelling(Frozen):
+    """How one file writes numbers and dates. None where nothing in it settles the matter."""
+
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+
+
+class DataFile(Frozen):
+    path: str
+    sha256: str
+    dialect: CsvDialect | None
+    """None for Parquet."""
+    spelling: Spelling
+    evaluation: bool = False
+    """Whether the file comes from `data.eval_path`."""
+
+
+_Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Shares(Frozen):
+    """The share of rows in each split. Training takes the rest, 70% by default."""
+
+    validation: _Share = 0.10
+    """For early stopping and the temperature."""
+    calibration: _Share = 0.05
+    """For the threshold of prediction sets."""
+    evaluation: _Share = 0.15
+    """For the gate alone."""
+
+    @property
+    def train(self) -> float:
+        return 1 - math.fsum([self.validation, self.calibration, self.evaluation])
+
+    @model_validator(mode="after")
+    def _leaves_training_rows(self) -> "Shares":
+        if self.train < 0.01:
+            raise ValueError(
+                f"the shares add up to {1 - self.train:g} and leave nothing to train on. "
+                "Lower them."
+            )
+        return self
+
+
+class SplitRule(Frozen):
+    """Decides each row's split. It is stored with the model, for later runs to reuse."""
+
+    key: tuple[Column, ...]
+    """The columns that are hashed."""
+    key_role: Literal["group", "id", "features"]
+    number_repeats: bool = False
+    """Whether rows with the same key are numbered, so that they spread over the splits."""
+    shares: Shares = Shares()
+    holdout: Literal["hash", "time", "files"] = "hash"
+    """What chooses the evaluation rows."""
+    time: Column | None = None
+    newest_from: float | None = None
+    """The earliest time that belongs to the evaluation split."""
+
+
+class Table(Frozen):
+    """All that is needed to turn the files into typed, split rows."""
+
+    files: tuple[DataFile, ...]
+    columns: tuple[Column, ...]
+    missing: tuple[str, ...]
+    label: str
+    label_spellings: tuple[str, ...]
+    """The usual spelling of every value of the label."""
+    weight: str | None
+    group: str | None
+    features: tuple[str, ...]
+    split: SplitRule
+
+    def column(self, name: str) -> Column | None:
+        return next((column for column in self.columns if fold(column.name) == fold(name)), None)
+
+    def require(self, name: str) -> Column:
+        """Returns a column that the table is known to have."""
+        return {column.name: column for column in self.columns}[name]
+
+    @property
+    def learned(self) -> list[Column]:
+        """The columns that a model learns from."""
+        return [self.require(name) for name in (*self.features, self.label, self.weight) if name]

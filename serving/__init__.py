@@ -1,0 +1,1 @@
+"""Uses pushed models."""

@@ -1,0 +1,71 @@
+"""Maps the top-level folders into one package, `calibrant`."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+ROOT = Path(__file__).parent
+
+# TFX users have their own `pipeline` and `components` modules, so ours live under one name.
+FOLDERS = {"calibrant": "api"} | {
+    f"calibrant.{folder}": folder
+    for folder in (
+        "cli",
+        "serving",
+        "pipeline",
+        "components",
+        "trainer_module",
+        "assessment",
+        "readers",
+        "schemas",
+        "examples",
+    )
+}
+
+
+def requirements(name: str) -> list[str]:
+    lines = (ROOT / "constraints" / name).read_text().splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def wide_line() -> list[str]:
+    """TFX 1.16 leaves its dependencies unbounded, and today's releases break it or send pip
+    backtracking for hours. Those that do either are held at the versions of the lock."""
+    held = re.compile(r"apache-beam|google|grpc|jupyter|keras|notebook|opentelemetry|proto|setupt")
+    return requirements("wide.in") + list(filter(held.match, requirements("wide.txt")))
+
+
+# pip asks for `dist_info` before it resolves anything. Left alone on an unsupported Python,
+# it would end with a list of ml-metadata's versions.
+if "dist_info" in sys.argv:
+    support = runpy.run_path(str(ROOT / "tools" / "lines.py"))
+    if objection := support["objection"](support["this_machine"]()):
+        sys.exit(f"calibrant cannot be installed here. {objection}")
+
+setup(
+    name="calibrant",
+    version="0.1.0",
+    description="A TFX pipeline that pushes a model only if its calibration holds on every slice",
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.10,<3.14",
+    package_dir=FOLDERS,
+    packages=[
+        *FOLDERS,
+        *(
+            f"{package}.{child}"
+            for package, folder in FOLDERS.items()
+            for child in find_packages(folder)
+        ),
+    ],
+    package_data={"calibrant": ["py.typed"], "calibrant.examples": ["*/calibrant.yaml"]},
+    install_requires=[
+        *requirements("common.in"),
+        *(f'{need}; python_version == "3.10"' for need in wide_line()),
+        *(f'{need}; python_version >= "3.11"' for need in requirements("current.in")),
+    ],
+    entry_points={"console_scripts": ["calibrant = calibrant.cli.main:main"]},
+)

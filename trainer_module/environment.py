@@ -1,0 +1,8 @@
+"""Settings that TensorFlow reads when it is imported."""
+
+import os
+
+
+def prepare_tensorflow() -> None:
+    """Makes `tf.keras` Keras 2, without which TensorFlow Probability fails to import."""
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"

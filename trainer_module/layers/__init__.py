@@ -1,0 +1,1 @@
+"""Keras layers. Those with weights are written once, for any linear operation."""

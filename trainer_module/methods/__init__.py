@@ -1,0 +1,1 @@
+"""A method owns how weights are uncertain and how members are formed."""

@@ -1,0 +1,1 @@
+"""A network owns the architecture, and asks the method for its layers."""

@@ -1,0 +1,77 @@
+"""The Trainer's entry point."""
+
+import hashlib
+import math
+import tempfile
+from pathlib import Path
+
+import tensorflow_transform as tft
+from tfx.components.trainer.fn_args_utils import FnArgs
+
+from calibrant.schemas.base import Frozen
+from calibrant.schemas.card import ModelCard, Signature
+from calibrant.schemas.config import ModelConfig, TrainConfig
+from calibrant.schemas.table import Spelling, SplitRule
+from calibrant.trainer_module.export import export, weights_digest
+from calibrant.trainer_module.inputs import load_data
+from calibrant.trainer_module.layers.table_encoder import VOCABULARY, TableEncoder
+from calibrant.trainer_module.loop import Loop
+from calibrant.trainer_module.model import Model
+from calibrant.trainer_module.strategies import build_strategy
+from calibrant.trainer_module.tasks.base import task_for
+
+
+class TrainerSettings(Frozen):
+    """The Trainer's `custom_config`."""
+
+    signature: Signature
+    model: ModelConfig
+    train: TrainConfig
+    split: SplitRule
+    spelling: Spelling
+    folder: str
+    """For checkpoints and summaries. It outlives a killed run, so that the next can resume."""
+    code: str
+    """A digest of the code that makes the model."""
+
+
+def run_fn(fn_args: FnArgs) -> None:
+    settings = TrainerSettings.model_validate(fn_args.custom_config)
+    strategy = build_strategy(settings.train)
+    transform = tft.TFTransformOutput(fn_args.transform_output)
+    with tempfile.TemporaryDirectory(dir=fn_args.model_run_dir) as cache:
+        data = load_data(
+            fn_args.train_files, fn_args.eval_files, transform, settings.train, Path(cache)
+        )
+        positions = data.validation.element_spec.get("positions")
+        encoder = TableEncoder(
+            numbers=positions.shape[1] if positions else 0,
+            bins=settings.model.bins or default_bins(data.rows),
+            vocabulary=transform.vocabulary_size_by_name(VOCABULARY),
+        )
+
+        def build() -> Model:
+            return Model(task_for(settings.signature), encoder, settings.model, settings.train.seed)
+
+        with strategy.scope():
+            trained = build()
+            loop = Loop(trained, data, settings.train, Path(settings.folder))
+        training = loop.run()
+
+    # The export gets variables of its own, which carry no trace of the strategy.
+    model = build()
+    model.network.set_weights(trained.network.get_weights())
+    model.freeze(loop.steps.draw_seed)
+    folder = Path(fn_args.serving_model_dir)
+    export(model, transform, folder)
+    identity = weights_digest(model) + settings.signature.model_dump_json() + settings.code
+    ModelCard(
+        model_id=hashlib.sha256(identity.encode()).hexdigest(),
+        training=training,
+        **{name: value for name, value in settings if name in ModelCard.model_fields},
+    ).write(folder)
+
+
+def default_bins(rows: int) -> int:
+    """Gives each piece of a number's encoding enough rows to learn from."""
+    return min(max(round(math.sqrt(rows) / 3), 4), 48)

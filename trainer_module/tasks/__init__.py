@@ -1,0 +1,1 @@
+"""A task owns the likelihood, the metrics and the served outputs."""
