@@ -34,9 +34,9 @@ def row_count(sums: Sums) -> int:
     return round(sums["rows"].sum())
 
 
-def filled_blocks(sums: Sums) -> np.ndarray | None:
-    """Returns which blocks hold rows, or None if the rows are independent."""
-    return sums["weight"][:, 0] > 0 if len(sums["weight"]) > 1 else None
+def filled_blocks(sums: Sums) -> int | None:
+    """Returns how many blocks hold rows, or None if the rows are independent."""
+    return int(np.count_nonzero(sums["weight"])) if len(sums["weight"]) > 1 else None
 
 
 def mean(sums: Sums, name: str) -> float:
@@ -63,9 +63,9 @@ def estimate(sums: Sums, name: str) -> Estimate:
         sums[f"{name}/second"] - 2 * centre * sums[f"{name}/first"]
     ).sum() + centre**2 * sums["weight_squared"].sum()
     margin = _margin(squares, row_count(sums))
-    if (filled := filled_blocks(sums)) is not None:
+    if (blocks := filled_blocks(sums)) is not None:
         by_block = np.square(sums[name] - centre * sums["weight"]).sum()
-        margin = max(margin, _margin(by_block, int(filled.sum())))
+        margin = max(margin, _margin(by_block, blocks))
     return Estimate(centre, float(margin / sums["weight"].sum()))
 
 

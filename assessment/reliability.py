@@ -76,32 +76,43 @@ def bound_error(sums: Sums, *, slices: int) -> ErrorBound:
     spread = math.sqrt((1 - 2 / math.pi) * variance.sum())
     allowance = (noise + stats.norm.isf(level) * spread) / weight
     margin = stats.norm.isf(level / 2) * math.sqrt(variance.sum()) / weight
-    if (filled := filled_blocks(sums)) is not None:
-        group_allowance, group_margin = _bootstrap(sums, filled, level)
+    if (blocks := filled_blocks(sums)) is not None:
+        group_allowance, group_margin = _bootstrap(sums, blocks, level)
         allowance, margin = max(allowance, group_allowance), max(margin, group_margin)
 
     error, bias = ece(sums), abs((bins["observed"] - bins["expected"]).sum()) / weight
     return ErrorBound(error, float(allowance), float(max(error - allowance, bias - margin, 0)))
 
 
-def _bootstrap(sums: Sums, filled: np.ndarray, level: float) -> tuple[float, float]:
+def _bootstrap(sums: Sums, blocks: int, level: float) -> tuple[float, float]:
     """Returns the noise allowance of the ECE and the margin of the mean residual.
 
-    Few blocks show too little spread, which Bessel's factor and Student's t make up for.
+    This is the wild bootstrap, which gives each block's residuals a random sign. Resampling the
+    blocks would see no noise where a few groups happen to err alike, and so refuse too often.
     """
-    blocks = int(filled.sum())
     if blocks < 2:
         return math.inf, math.inf
-    residuals = (sums["bins/observed"] - sums["bins/expected"])[filled]
-    weights = sums["weight"][filled]
-    times = np.random.default_rng(0).multinomial(blocks, np.full(blocks, 1 / blocks), _RESAMPLES)
-    noise = times @ residuals / (times @ weights) - residuals.sum(axis=0) / weights.sum()
-    noise *= math.sqrt(blocks / (blocks - 1))
+    residuals = _block_residuals(sums)
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (_RESAMPLES, len(residuals)))
+    noise = signs @ residuals / sums["weight"].sum()
     errors = np.abs(noise).sum(axis=1)
     return (
         errors.mean() + stats.t.isf(level, blocks - 1) * errors.std(),
         stats.t.isf(level / 2, blocks - 1) * noise.sum(axis=1).std(),
     )
+
+
+def _block_residuals(sums: Sums) -> np.ndarray:
+    """Returns Σ (y − p) by block and bin, with one more block: a typical group, all of it wrong.
+
+    Where events are rare and come a whole group at a time, a sample may hold no such group, and
+    would seem to have no noise. Groups fall into blocks at random, so the variance of the blocks'
+    sizes over their mean estimates a group's size.
+    """
+    weights = sums["weight"][:, 0]
+    unseen = np.zeros((1, BINS))
+    unseen[0, 0] = weights.var(ddof=1) / weights.mean()
+    return np.concatenate([sums["bins/observed"] - sums["bins/expected"], unseen])
 
 
 @dataclass(frozen=True)
@@ -123,14 +134,12 @@ def bound_ratio(sums: Sums, *, slices: int) -> EventRatio:
     if expected == 0:
         return EventRatio(observed, expected, math.inf if observed else 0, math.inf)
     dispersion = sums["bins/poisson_variance"].sum() / expected
-    if (filled := filled_blocks(sums)) is not None:
-        blocks = int(filled.sum())
+    if (blocks := filled_blocks(sums)) is not None:
         if blocks < 2:
             return EventRatio(observed, expected, 0, math.inf)
-        by_block = (sums["bins/observed"] - observed / expected * sums["bins/expected"]).sum(axis=1)
-        variance = np.square(by_block).sum() * blocks / (blocks - 1)
+        variance = np.square(_block_residuals(sums).sum(axis=1)).sum()
         inflation = (stats.t.isf(level, blocks - 1) / stats.norm.isf(level)) ** 2
-        dispersion = max(dispersion, inflation * variance / (observed or expected))
+        dispersion = max(dispersion, inflation * variance / expected)
     events, scale = observed / dispersion, expected / dispersion
     lower = stats.gamma.ppf(level, events) / scale if events else 0.0
     return EventRatio(observed, expected, lower, stats.gamma.isf(level, events + 1) / scale)

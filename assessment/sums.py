@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 BLOCKS = 64
-"""Groups of dependent rows are hashed into this many blocks, which a bootstrap resamples whole."""
+"""Groups of dependent rows are hashed into this many blocks, which a bootstrap treats as units."""
 
 Sums = dict[str, np.ndarray]
 """Totals by name, each of shape [blocks, bins]. Independent rows are all in one block."""

@@ -18,6 +18,7 @@ QUANTILES = 1024
 MAX_TOKENS = 4096
 LEAST_TOKEN_ROWS = 3
 """Rarer values count as unseen, so the model has learned what to make of an unseen one."""
+_GAP = tf.float32.max
 
 
 def preprocessing_fn(
@@ -44,7 +45,8 @@ def preprocessing_fn(
     tokens = [_prefixed("value", tf.concat(words, axis=1))] if words else []
     if numbers:
         values = tf.concat(numbers, axis=1)
-        outputs["positions"] = positions(values, _quantiles(values))
+        quantiles, median = _quantiles(values)
+        outputs["positions"] = positions(tf.where(tf.math.is_nan(values), median, values), quantiles)
         gaps = _prefixed("gap", tf.zeros_like(values, tf.string))
         tokens.append(tf.where(tf.math.is_nan(values), gaps, ""))
     outputs["tokens"] = tft.compute_and_apply_vocabulary(
@@ -65,7 +67,7 @@ def positions(values: tf.Tensor, quantiles: tf.Tensor) -> tf.Tensor:
     """Maps each column's distinct quantiles evenly onto [0, 1], and interpolates between them.
 
     Equal quantiles count once. So a column that is mostly one value, such as a capital gain of
-    zero, spends its range on its other values. NaN is taken for the median.
+    zero, spends its range on its other values.
 
     Args:
         values: Shape [rows, columns].
@@ -76,8 +78,7 @@ def positions(values: tf.Tensor, quantiles: tf.Tensor) -> tf.Tensor:
     ranks = tf.pad(tf.cumsum(rises, axis=1), [[0, 0], [1, 0]])
     ranks = tf.math.divide_no_nan(ranks, ranks[:, -1:])
 
-    x = tf.transpose(tf.where(tf.math.is_nan(values), quantiles[:, count // 2], values))
-    x = tf.clip_by_value(x, quantiles[:, :1], quantiles[:, -1:])
+    x = tf.clip_by_value(tf.transpose(values), quantiles[:, :1], quantiles[:, -1:])
     above = tf.clip_by_value(tf.searchsorted(quantiles, x, side="right"), 1, count - 1)
     low, high, low_rank, high_rank = (
         tf.gather(table, index, batch_dims=1)
@@ -88,10 +89,17 @@ def positions(values: tf.Tensor, quantiles: tf.Tensor) -> tf.Tensor:
     return tf.ensure_shape(tf.transpose(low_rank + share * (high_rank - low_rank)), values.shape)
 
 
-def _quantiles(values: tf.Tensor) -> tf.Tensor:
-    finite = tf.where(tf.math.is_finite(values), values, float("nan"))
-    quantiles = tft.quantiles(finite, QUANTILES, 0.25 / QUANTILES, reduce_instance_dims=False)
-    return tf.reshape(quantiles, [values.shape[1], QUANTILES - 1])
+def _quantiles(values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns the quantiles and the median of each column's finite values.
+
+    TFT fails on a column that is all NaN. So gaps are sorted to the end, and then cut off.
+    """
+    filled = tf.where(tf.math.is_finite(values), values, _GAP)
+    quantiles = tft.quantiles(filled, QUANTILES, 0.25 / QUANTILES, reduce_instance_dims=False)
+    quantiles = tf.reshape(quantiles, [values.shape[1], QUANTILES - 1])
+    last = tf.maximum(tf.reduce_sum(tf.cast(quantiles < _GAP, tf.int32), axis=1) - 1, 0)
+    largest, median = (tf.gather(quantiles, at, batch_dims=1) for at in (last, last // 2))
+    return tf.minimum(quantiles, largest[:, tf.newaxis]), median
 
 
 def _prefixed(kind: str, text: tf.Tensor) -> tf.Tensor:

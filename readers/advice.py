@@ -180,8 +180,9 @@ def _propose_slices(values: dict[Column, pa.Array]) -> tuple[str, ...]:
     ranked = []
     for column, array in values.items():
         sensitive = bool(_words(column.name) & _SENSITIVE_WORDS)
-        distinct = len(array.unique())
-        few = 2 <= distinct <= 8 and column.type != "date"
+        sizes = array.value_counts().field("counts").to_numpy()
+        distinct = len(sizes)
+        few = distinct <= 8 and column.type != "date" and sizes.max() < 0.98 * len(array)
         if few or (sensitive and column.type == "number"):
             ranked.append((not sensitive, column.type == "number", distinct, column.name))
     return tuple(name for *_, name in sorted(ranked)[:_MOST_SLICES])

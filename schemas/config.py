@@ -117,10 +117,11 @@ class ModelConfig(Frozen):
     """The architecture."""
     hidden: tuple[Annotated[int, Field(ge=1, le=16384)], ...] = (128, 128)
     """The widths of the hidden layers."""
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
     """The share of hidden units dropped in training."""
     bins: Annotated[int, Field(ge=1, le=512)] | None = None
-    """Linear pieces in the encoding of each number. By default from 4 to 48, by the rows."""
+    """Linear pieces in the encoding of each number. By default from 4 to 96, by the table's
+    size."""
     members: Annotated[int, Field(ge=2, le=128)] = 8
     """`batch_ensemble`: the number of members."""
     fast_weight_init: Annotated[FiniteFloat, Field(le=1)] = 0.5
@@ -130,6 +131,9 @@ class ModelConfig(Frozen):
     """`variational`: posterior draws frozen into the pushed model."""
     initial_scale: Positive = 0.01
     """`variational`: the posterior's standard deviation at the start."""
+    prior_mean: Literal["zero", "tied"] = "zero"
+    """`variational`: `tied` centres the prior on the posterior's mean, so that only the scales
+    are regularised."""
     prior_scale: Positive | None = None
     """`variational`: the prior's standard deviation. By default sqrt(2 / fan-in)."""
 
@@ -144,7 +148,7 @@ class TrainConfig(Frozen):
     With `null`, train to the end and keep the last."""
     batch_size: PositiveInt | None = None
     """Rows per step, over all replicas. By default from 16 to 256, by the rows."""
-    learning_rate: Positive = 0.002
+    learning_rate: Positive = 0.006
     """The step size of AdamW."""
     weight_decay: NonNegative = 0.0003
     """Decoupled decay of kernels, per unit of learning rate."""

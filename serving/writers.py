@@ -13,7 +13,7 @@ from calibrant.readers.cells import as_text
 from calibrant.readers.files import is_parquet
 from calibrant.schemas.errors import InputError
 
-_FORMULA = r"^\s*[-=+@]."
+_FORMULA = r"(?s)^\s*[-=+@]."
 _PLAIN_NUMBER = r"(?i)^\s*[-+](?:[\d.,]+(?:e[-+]?\d+)?%?|inf|infinity)\s*$"
 
 

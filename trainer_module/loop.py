@@ -104,8 +104,8 @@ class Loop:
             rows=self._data.rows,
             replicas=self.steps.strategy.num_replicas_in_sync,
             epochs=self.epoch,
-            kept_epoch=int(self._kept_epoch),
-            validation_nll=float(self._kept_nll),
+            kept_epoch=int(self._kept_epoch.numpy()),
+            validation_nll=float(self._kept_nll.numpy()),
         )
 
     def _train_epoch(self, batches: object, clock: "_Clock") -> dict[str, float]:
@@ -129,21 +129,21 @@ class Loop:
                 )
             )
         scalars = {name: total / steps for name, total in totals.items()}
-        scalars["learning_rate"] = float(self.steps.optimizer.learning_rate)
+        scalars["learning_rate"] = float(self.steps.optimizer.learning_rate.numpy())
         if self.steps.model.has_posterior:
             scalars["kl_per_row"] = float(self.steps.model.kl_divergence()) / self._data.rows
             scalars["kl_weight"] = float(self.steps.kl_weight())
         return scalars
 
     def _keep_if_best(self, nll: float) -> None:
-        is_best = self._config.patience is None or nll < float(self._kept_nll)
+        is_best = self._config.patience is None or nll < float(self._kept_nll.numpy())
         if is_best and self.epoch >= self._first_eligible_epoch:
             self._kept.take()
             self._kept_epoch.assign(self.epoch)
             self._kept_nll.assign(nll)
 
     def _is_finished(self) -> bool:
-        kept, patience = int(self._kept_epoch), self._config.patience
+        kept, patience = int(self._kept_epoch.numpy()), self._config.patience
         has_stalled = kept > 0 and patience is not None and self.epoch - kept >= patience
         return has_stalled or self.epoch >= self._config.epochs
 

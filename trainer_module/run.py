@@ -1,10 +1,10 @@
 """The Trainer's entry point."""
 
 import hashlib
-import math
 import tempfile
 from pathlib import Path
 
+import tensorflow as tf
 import tensorflow_transform as tft
 from tfx.components.trainer.fn_args_utils import FnArgs
 
@@ -14,7 +14,7 @@ from calibrant.schemas.config import ModelConfig, TrainConfig
 from calibrant.schemas.table import Spelling, SplitRule
 from calibrant.trainer_module.export import export, weights_digest
 from calibrant.trainer_module.inputs import load_data
-from calibrant.trainer_module.layers.table_encoder import VOCABULARY, TableEncoder
+from calibrant.trainer_module.layers.table_encoder import VOCABULARY, TableEncoder, default_bins
 from calibrant.trainer_module.loop import Loop
 from calibrant.trainer_module.model import Model
 from calibrant.trainer_module.strategies import build_strategy
@@ -35,6 +35,8 @@ class TrainerSettings(Frozen):
     """A digest of the code that makes the model."""
 
 
+# No graph here has Python control flow, and AutoGraph takes ten seconds to find that out.
+@tf.autograph.experimental.do_not_convert
 def run_fn(fn_args: FnArgs) -> None:
     settings = TrainerSettings.model_validate(fn_args.custom_config)
     strategy = build_strategy(settings.train)
@@ -44,9 +46,10 @@ def run_fn(fn_args: FnArgs) -> None:
             fn_args.train_files, fn_args.eval_files, transform, settings.train, Path(cache)
         )
         positions = data.validation.element_spec.get("positions")
+        numbers = positions.shape[1] if positions else 0
         encoder = TableEncoder(
-            numbers=positions.shape[1] if positions else 0,
-            bins=settings.model.bins or default_bins(data.rows),
+            numbers=numbers,
+            bins=settings.model.bins or default_bins(data.rows, numbers),
             vocabulary=transform.vocabulary_size_by_name(VOCABULARY),
         )
 
@@ -70,8 +73,3 @@ def run_fn(fn_args: FnArgs) -> None:
         training=training,
         **{name: value for name, value in settings if name in ModelCard.model_fields},
     ).write(folder)
-
-
-def default_bins(rows: int) -> int:
-    """Gives each piece of a number's encoding enough rows to learn from."""
-    return min(max(round(math.sqrt(rows) / 3), 4), 48)

@@ -54,7 +54,7 @@ class Steps:
 
     @property
     def completed(self) -> int:
-        return int(self.optimizer.iterations)
+        return int(self.optimizer.iterations.numpy())
 
     @property
     def draw_seed(self) -> tuple[int, int]:
@@ -65,15 +65,17 @@ class Steps:
         step = tf.cast(self.optimizer.iterations, tf.float32)
         return tf.minimum(1.0, (step + 1) / max(self._annealing_steps, 1))
 
-    @tf.function
+    @tf.function(autograph=False)
     def train(self, batches: Iterator[Batch], steps: tf.Tensor) -> dict[str, tf.Tensor]:
         """Takes `steps` steps, and returns the sums over them of the loss and its data term."""
-        sums = {"loss": tf.constant(0.0), "nll": tf.constant(0.0)}
-        for _ in tf.range(steps):
+
+        def step(done: tf.Tensor, sums: dict[str, tf.Tensor]) -> tuple[tf.Tensor, object]:
             parts = self._summed(self.strategy.run(self._step, (next(batches),)))
-            sums = {name: total + parts[name] for name, total in sums.items()}
             self.average.update(self.optimizer.iterations)
-        return sums
+            return done + 1, {name: total + parts[name] for name, total in sums.items()}
+
+        start = (0, {"loss": 0.0, "nll": 0.0})
+        return tf.while_loop(lambda done, _: done < steps, step, start, parallel_iterations=1)[1]
 
     def validate(self, batches: tf.distribute.DistributedDataset) -> dict[str, float]:
         """Returns weighted means over all rows, however they are batched."""
@@ -97,7 +99,7 @@ class Steps:
         self.optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
         return {"loss": loss, "nll": nll}
 
-    @tf.function(reduce_retracing=True)
+    @tf.function(autograph=False, reduce_retracing=True)
     def _validate_batch(self, batch: Batch) -> dict[str, tf.Tensor]:
         def on_replica(batch: Batch) -> dict[str, tf.Tensor]:
             task, weights = self.model.task, batch["weight"]

@@ -50,7 +50,7 @@ def init(
     path = Path(output)
     if path.exists():
         raise InputError(f"{path} exists already. Remove it, or choose another file with -o.")
-    name = re.sub(r"\W+", "_", Path(data).name.split(".")[0]).strip("_")[:40] or "model"
+    name = re.sub(r"\W+", "_", label.strip().lower()).strip("_")[:40] or "model"
     config = load_config({"name": name, "data": {"path": str(data), "label": label}}, overrides)
     advice = advise(config)
     try:

@@ -1,5 +1,6 @@
 """Expands what Transform makes of a row into the vector that a network reads."""
 
+import math
 from dataclasses import dataclass
 
 import tensorflow as tf
@@ -42,3 +43,8 @@ class TableEncoder:
             pieces = tf.clip_by_value(pieces, 0, 1) - 0.5
             parts.append(tf.reshape(pieces, [rows, self.numbers * self.bins]))
         return tf.concat(parts, axis=1)
+
+
+def default_bins(rows: int, numbers: int) -> int:
+    """Leaves each piece enough rows to learn from, and a wide table about 2,000 inputs."""
+    return max(min(round(0.64 * math.sqrt(rows)), 2048 // max(numbers, 1), 96), 4)

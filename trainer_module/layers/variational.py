@@ -27,11 +27,13 @@ class VariationalLinear(Linear):
         draws: int,
         initial_scale: float,
         prior_scale: float | None,
+        tied_mean: bool = False,
     ) -> None:
         super().__init__(operation, activation, rng=rng)
         self.draws = draws
         self.initial_scale = initial_scale
         self.prior_scale = prior_scale
+        self.tied_mean = tied_mean
 
     def build(self, input_shape: tf.TensorShape) -> None:
         mean = self.initial_kernel(input_shape)
@@ -45,8 +47,9 @@ class VariationalLinear(Linear):
         return tfp.distributions.Normal(tf.convert_to_tensor(self.mean), tf.nn.softplus(self.rho))
 
     def kl_divergence(self) -> tf.Tensor:
-        prior = tfp.distributions.Normal(0.0, self.prior_scale)
-        return tf.reduce_sum(tfp.distributions.kl_divergence(self.posterior(), prior))
+        posterior = self.posterior()
+        prior = tfp.distributions.Normal(posterior.loc if self.tied_mean else 0.0, self.prior_scale)
+        return tf.reduce_sum(tfp.distributions.kl_divergence(posterior, prior))
 
     def linear(self, x: tf.Tensor) -> tf.Tensor:
         this_pass = current_pass()

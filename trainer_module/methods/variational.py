@@ -16,6 +16,7 @@ class Variational(Method):
             draws=self.config.draws,
             initial_scale=self.config.initial_scale,
             prior_scale=self.config.prior_scale,
+            tied_mean=self.config.prior_mean == "tied",
         )
 
     def copies(self, mode: Mode) -> int:

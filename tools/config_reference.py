@@ -1,0 +1,72 @@
+"""Writes the config reference and the JSON Schema for editors from the config's classes.
+
+Usage: python tools/config_reference.py FOLDER
+"""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from calibrant.schemas.config import Config
+
+Node = dict[str, Any]
+
+INTRODUCTION = """\
+# Config reference
+
+<!-- Generated from schemas/config.py by `make docs`. -->
+
+Only `name`, `data.path` and `data.label` are required. `--set KEY=VALUE` overrides any key for
+one run, as in `--set train.epochs=5` or `--set 'gate.slices=[sex, race]'`. Names of columns and
+classes match in any letter case. Editors can complete and check a config with
+[config.schema.json](config.schema.json).
+"""
+WORDS = {"string": "text", "integer": "integer", "number": "number", "null": "null"}
+
+
+def pages() -> dict[str, str]:
+    schema = Config.model_json_schema()
+    return {
+        "config.md": "\n".join([INTRODUCTION, *section("", schema, schema["$defs"])]),
+        "config.schema.json": json.dumps(schema, indent=1, ensure_ascii=False) + "\n",
+    }
+
+
+def section(name: str, node: Node, definitions: Node) -> Iterator[str]:
+    yield f"## `{name}`\n\n{one_line(node['description'])}\n" if name else "## Top level\n"
+    yield "| Key | Type | Default | Meaning |\n|---|---|---|---|"
+    children = []
+    for key, field in node["properties"].items():
+        if reference := field.get("$ref") or field.get("items", {}).get("$ref"):
+            path = f"{name}.{key}".lstrip(".") + "[]" * ("items" in field)
+            children.append((path, definitions[reference.rpartition("/")[2]]))
+        if "$ref" not in field:
+            default = json.dumps(field.get("default", {}), ensure_ascii=False).replace('"', "")
+            shown = "required" if key in node.get("required", ()) else f"`{default}`"
+            yield f"| `{key}` | {type_of(field)} | {shown} | {one_line(field['description'])} |"
+    yield ""
+    for path, child in children:
+        yield from section(path, child, definitions)
+
+
+def type_of(field: Node) -> str:
+    if "enum" in field:
+        return ", ".join(f"`{value}`" for value in field["enum"])
+    if "anyOf" in field:
+        return " or ".join(type_of(each) for each in field["anyOf"] if each.get("type") != "null")
+    if field.get("type") == "array":
+        return "list"
+    if field.get("type") == "object":
+        return f"column: {type_of(field['additionalProperties'])}"
+    return WORDS[field["type"]]
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+if __name__ == "__main__":
+    for file, content in pages().items():
+        Path(sys.argv[1], file).write_text(content, encoding="utf-8")
