@@ -13,6 +13,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from calibrant.schemas.errors import counted, listing
+from calibrant.schemas.output import OutputFolder
 
 if TYPE_CHECKING:
     from calibrant import Predictions, RunResult, Starter
@@ -84,7 +85,7 @@ def show_starter(starter: "Starter") -> None:
     _show_next(out, [f"calibrant run {_argument(starter.path)}"])
 
 
-def show_result(result: "RunResult", config: Path, *, already_said: Collection[str]) -> None:
+def show_result(result: "RunResult", *, already_said: Collection[str]) -> None:
     out, training = console(), result.training
     out.print()
     fitted = result.calibration.get("temperature")
@@ -108,7 +109,7 @@ def show_result(result: "RunResult", config: Path, *, already_said: Collection[s
         say(out, f"  • {reason}")
     if more := result.reasons[_MOST_REASONS:]:
         say(out, f"  • {counted(len(more), 'more reason')}: see --json.")
-    _show_next(out, list(dict.fromkeys(_next_steps(result, config))))
+    _show_next(out, list(dict.fromkeys(_next_steps(result))))
     say(out, (f"Log: {_short(result.log)}", "dim"))
 
 
@@ -159,14 +160,15 @@ def _show_slices(out: Console, slices: Sequence["SliceResult"]) -> None:
     out.print()
 
 
-def _next_steps(result: "RunResult", config: Path) -> Iterator[str]:
+def _next_steps(result: "RunResult") -> Iterator[str]:
     if result.status == "refused":
-        failed = [check.name for check in result.checks if check.outcome == "failed"]
-        yield from (_REMEDIES[name] for name in failed or ["inconclusive"])
+        failed = [_REMEDIES[check.name] for check in result.checks if check.outcome == "failed"]
+        yield from failed or [_REMEDIES["inconclusive"]]
     else:
-        yield f"calibrant predict {_argument(Path(result.model or config).parent)} INPUT.csv -o scored.csv"
+        serving = OutputFolder(result.config.output_folder).serving
+        yield f"calibrant predict {_argument(serving)} INPUT.csv -o scored.csv"
         if len(result.slices) == 1:
-            yield "Only all rows together were checked. Name columns in gate.slices to check groups."
+            yield "No slice was checked. Name the columns that matter in gate.slices."
     yield f"tensorboard --logdir {_argument(result.tensorboard)}"
 
 

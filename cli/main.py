@@ -102,7 +102,7 @@ def run(
     if as_json:
         print(result.model_dump_json(indent=2))
     else:
-        display.show_result(result, config, already_said=listener.notes)
+        display.show_result(result, already_said=listener.notes)
     if result.status == "refused":
         raise typer.Exit(REFUSED)
 

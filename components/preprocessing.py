@@ -46,7 +46,9 @@ def preprocessing_fn(
     if numbers:
         values = tf.concat(numbers, axis=1)
         quantiles, median = _quantiles(values)
-        outputs["positions"] = positions(tf.where(tf.math.is_nan(values), median, values), quantiles)
+        outputs["positions"] = positions(
+            tf.where(tf.math.is_nan(values), median, values), quantiles
+        )
         gaps = _prefixed("gap", tf.zeros_like(values, tf.string))
         tokens.append(tf.where(tf.math.is_nan(values), gaps, ""))
     outputs["tokens"] = tft.compute_and_apply_vocabulary(

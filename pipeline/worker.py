@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 from typing import TextIO
 
@@ -27,7 +27,7 @@ class _Job(Frozen):
     plan: Plan
 
 
-def run_in_worker(config: Config, plan: Plan, log: Path) -> Iterator[events.Event]:
+def run_in_worker(config: Config, plan: Plan, log: Path) -> Generator[events.Event, None, None]:
     """Yields the run's events. The worker ends when the iterator is closed or this process dies."""
     read_end, write_end = os.pipe()
     with os.fdopen(read_end, encoding="utf-8") as pipe, log.open("ab") as log_file:

@@ -62,7 +62,7 @@ def settle_columns(data: DataConfig, profile: Profile, sliced: Iterable[str]) ->
         types[role_names["label"]] = "category"
     for role, kind in (("id", "category"), ("group", "category"), ("weight", "number")):
         if role in role_names and role_names[role] != role_names.get("time"):
-            types[role_names[role]] = kind  # type: ignore[assignment]
+            types[role_names[role]] = kind
     columns = {key: Column(name=profile.columns[key].name, type=types[key]) for key in types}
     if "time" in role_names and types[role_names["time"]] not in ("date", "number"):
         raise InputError(
@@ -126,4 +126,4 @@ def _doubts(column: ColumnProfile, kind: ColumnType) -> Iterable[str]:
             "repeat. If it is an identifier or free text, list it in data.ignore."
         )
     elif merged := [group for group in column.spellings(kind).values() if len(group) > 1]:
-        yield f"In {column.name}, letter case is ignored: {listing(map(quoted, merged[0]))} are one."
+        yield f"In {column.name}, {listing(map(quoted, merged[0]))} are read as one value."

@@ -19,16 +19,13 @@ _YEAR = r"(?:[12]\d{3}|\d\d)"
 
 
 def _year_last(first: str, second: str) -> str:
-    # With dots and a short year, 1.10.12 is more likely a version or a code than a date.
-    dotted = rf"{first}\.{second}\.[12]\d{{3}}|\d\d\.\d\d\.\d\d" if first == second else ""
-    dotted = dotted or rf"{first}\.{second}\.{_YEAR}"
-    return rf"(?:{first}[-/]{second}[-/]{_YEAR}|{dotted}){_TIME}"
+    return rf"(?:{first}[-/]{second}[-/]{_YEAR}|{first}\.{second}\.{_YEAR}){_TIME}"
 
 
 _YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}"
+_ORDINAL = rf"{_DAY}(?:st|nd|rd|th|\.)?"
 _NAMED_MONTH = (
-    rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}(?:st|nd|rd|th|\.)?[- ]{_MONTH}|{_MONTH} {_DAY}(?:st|nd|rd|th)?)"
-    rf",?[- ]{_YEAR}{_TIME}"
+    rf"(?:[a-z]{{3,9}},? )?(?:{_ORDINAL}[- ]{_MONTH}|{_MONTH} {_ORDINAL}),?[- ]{_YEAR}{_TIME}"
 )
 PATTERN = "|".join([_YEAR_FIRST, _year_last(_DAY, _DAY), _NAMED_MONTH])
 NEEDS_ORDER = _year_last(_UP_TO_TWELVE, _UP_TO_TWELVE)

@@ -4,22 +4,20 @@ The first pass settles the columns' types. The second parses every cell, and kee
 per row from which the split rule, the classes and the slices follow.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from calibrant.readers import splits
-from calibrant.readers.cells import as_floats, category_codes, mask
-from calibrant.readers.columns import Columns, check_names, settle_columns
+from calibrant.readers.columns import check_names, settle_columns
 from calibrant.readers.files import digest, find_files, open_source
-from calibrant.readers.hashing import hash_rows
-from calibrant.readers.labels import choose_positive, classes_of, infer_task, labelled
+from calibrant.readers.labels import choose_positive, classes_of, infer_task
 from calibrant.readers.profile import Profile, profile
-from calibrant.readers.rows import Rows, read_rows
+from calibrant.readers.rows import read_rows
+from calibrant.readers.scan import Scan
 from calibrant.readers.slicing import crosses_of, plan_slicing
 from calibrant.readers.source import Source
+from calibrant.readers.split_rule import candidate_keys, check_splits, choose_rule, split_rows
 from calibrant.schemas.card import Signature
 from calibrant.schemas.config import Config, DataConfig
 from calibrant.schemas.errors import InputError, counted, listing, quoted
@@ -27,8 +25,6 @@ from calibrant.schemas.plan import Plan, Target
 from calibrant.schemas.table import SPLITS, Column, DataFile, SplitRule, Table, fold
 
 MIN_ROWS = 50
-
-_Key = tuple[Column, ...]
 
 
 def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
@@ -58,9 +54,9 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
     notes += [note for source in sources for note in source.notes]
     notes += [*_absent_features(sources, held_out, columns.features), *columns.notes]
 
-    role, keys = _candidate_keys(columns, seen, earlier)
+    role, keys = candidate_keys(columns, seen, earlier)
     cut = [column for column in columns.all if fold(column.name) in sliced]
-    scan = _Scan(columns, keys, cut, spellings)
+    scan = Scan(columns, keys, cut, spellings)
     for source, spelling, is_held_out in zip(sources, seen.spellings, held_out, strict=True):
         for rows in read_rows(source, spelling, data.missing):
             scan.add(rows, is_held_out)
@@ -70,10 +66,10 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
             f"and check a model. It needs at least {MIN_ROWS}, and works better with thousands."
         )
 
-    rule = _choose_rule(data, columns, scan, role, keys, earlier)
-    split_of_row = _split(rule, scan)
+    rule = choose_rule(data, columns, scan, role, keys, earlier)
+    split_of_row = split_rows(rule, scan)
     counts = dict(zip(SPLITS, np.bincount(split_of_row, minlength=4).tolist(), strict=True))
-    _check_splits(counts, rule, scan.rows)
+    check_splits(counts, rule, scan.rows)
     classes, prior = _learnable_classes(label, spellings, scan, split_of_row)
     notes += _row_notes(rule, scan, split_of_row, seen, label, spellings, classes)
 
@@ -140,143 +136,8 @@ def _absent_features(
             yield f"{source.name} has no {listing(absent)}; its rows count as missing there."
 
 
-def _candidate_keys(
-    columns: Columns, seen: Profile, earlier: SplitRule | None
-) -> tuple[str, list[_Key]]:
-    """Returns the role of the hashed columns, and the keys to try in order."""
-    for role in ("group", "id"):
-        if role in columns.roles:
-            return role, [(Column(name=columns.roles[role].name, type="category"),)]
-
-    def still_readable(column: Column) -> bool:
-        today = seen.columns.get(fold(column.name))
-        if today is None or today.name == columns.roles["label"].name:
-            return False
-        is_text = column.type in ("category", "boolean")
-        return is_text or not today.tally["quantity"] or today.share(column.type) == 1
-
-    if earlier and earlier.key_role == "features" and all(map(still_readable, earlier.key)):
-        return "features", list(dict.fromkeys([earlier.key, columns.features]))
-    return "features", [columns.features]
-
-
-class _Scan:
-    """The few values per labelled row that the plan depends on."""
-
-    def __init__(
-        self, columns: Columns, keys: list[_Key], cut: list[Column], spellings: Sequence[str]
-    ) -> None:
-        self._columns, self._keys, self._cut, self._spellings = columns, keys, cut, spellings
-        self._parts: dict[object, list[np.ndarray]] = defaultdict(list)
-        self._cut_parts: dict[Column, list[pa.Array]] = defaultdict(list)
-        self.missing: Counter[str] = Counter()
-        self.rows = 0
-
-    def add(self, rows: Rows, held_out: bool) -> None:
-        roles = self._columns.roles
-        self.missing.update({column.name: rows[column].null_count for column in self._columns.all})
-        rows = labelled(rows, roles["label"])
-        self.rows += len(rows)
-        for role, column in roles.items():
-            if rows[column].null_count:
-                row = int(np.argmax(mask(rows[column].is_null())))
-                rows.fail(row, column.name, f"it is empty, but data.{role} needs a value. Fill it.")
-        label = roles["label"]
-        parts = {
-            "class": category_codes(rows[label], self._spellings, label.type),
-            "held_out": np.full(len(rows), held_out),
-            "weight": _checked(
-                rows, roles.get("weight"), lambda w: w >= 0, "a weight of 0 or more"
-            ),
-            "time": _checked(rows, roles.get("time"), np.isfinite, "a finite time"),
-        }
-        for name, values in [*parts.items(), *((key, hash_rows(rows, key)) for key in self._keys)]:
-            self._parts[name].append(values)
-        for column in self._cut:
-            self._cut_parts[column].append(rows[column])
-
-    def __getitem__(self, name: str | _Key) -> np.ndarray:
-        return np.concatenate(self._parts[name])
-
-    def values(self, column: Column) -> pa.Array:
-        return pa.concat_arrays(self._cut_parts[column])
-
-
-def _checked(
-    rows: Rows, column: Column | None, accept: Callable[[np.ndarray], np.ndarray], need: str
-) -> np.ndarray:
-    if column is None:
-        return np.broadcast_to(1.0, len(rows))
-    values = as_floats(rows[column])
-    if (faulty := ~(accept(values) & np.isfinite(values))).any():
-        row = int(np.argmax(faulty))
-        rows.fail(row, column.name, f"{values[row]:g} is not {need}. Correct it.")
-    return values
-
-
-def _choose_rule(
-    data: DataConfig,
-    columns: Columns,
-    scan: _Scan,
-    role: str,
-    keys: list[_Key],
-    earlier: SplitRule | None,
-) -> SplitRule:
-    def is_skewed(key: _Key) -> bool:
-        return role == "features" and splits.has_few_distinct_rows(scan[key][~scan["held_out"]])
-
-    key, number_repeats = (
-        keys[0],
-        bool(earlier and earlier.key == keys[0] and earlier.number_repeats),
-    )
-    if not number_repeats and is_skewed(key):
-        key, number_repeats = keys[-1], is_skewed(keys[-1])
-    time = columns.roles.get("time")
-    return SplitRule.model_validate(
-        {
-            "key": key,
-            "key_role": role,
-            "number_repeats": number_repeats,
-            "shares": data.splits,
-            "holdout": "time" if time else "files" if data.eval_path else "hash",
-            "time": time,
-            "newest_from": time and _newest_from(scan["time"], data.splits.evaluation, time.name),
-        }
-    )
-
-
-def _newest_from(times: np.ndarray, share: float, name: str) -> float:
-    """Rows of one time stay together, so this picks the time that comes nearest to the share."""
-    distinct, counts = np.unique(times, return_counts=True)
-    if len(distinct) == 1:
-        raise InputError(f"All rows have the same {name!r}, so none is newest. Remove data.time.")
-    from_here = np.cumsum(counts[::-1])[::-1] / len(times)
-    return float(distinct[1 + np.argmin(np.abs(from_here[1:] - share))])
-
-
-def _split(rule: SplitRule, scan: _Scan) -> np.ndarray:
-    hashes = splits.RepeatNumberer()(scan[rule.key]) if rule.number_repeats else scan[rule.key]
-    is_newest = rule.newest_from is not None and scan["time"] >= rule.newest_from
-    return splits.assign(rule, hashes, scan["held_out"] | is_newest)
-
-
-def _check_splits(counts: dict[str, int], rule: SplitRule, rows: int) -> None:
-    for split, count in counts.items():
-        if count:
-            continue
-        if split == "evaluation" and rule.holdout == "files":
-            raise InputError("data.eval_path has no labelled rows. Name a file that has.")
-        cause = f"{counted(rows, 'row')} are too few"
-        if rule.key_role != "features":
-            cause = f"{rule.key[0].name!r} (data.{rule.key_role}) has too few different values"
-        raise InputError(
-            f"The {split} split is empty, because {cause}. Add data, or raise its share in "
-            "data.splits."
-        )
-
-
 def _learnable_classes(
-    label: Column, spellings: Sequence[str], scan: _Scan, split_of_row: np.ndarray
+    label: Column, spellings: Sequence[str], scan: Scan, split_of_row: np.ndarray
 ) -> tuple[tuple[str, ...], tuple[float, ...]]:
     """Returns the classes and their prior. Evaluation labels have no say in either."""
     codes, weights = scan["class"], scan["weight"]
@@ -297,7 +158,7 @@ def _learnable_classes(
 
 def _row_notes(
     rule: SplitRule,
-    scan: _Scan,
+    scan: Scan,
     split_of_row: np.ndarray,
     seen: Profile,
     label: Column,
@@ -320,6 +181,6 @@ def _row_notes(
         if overlap := int(np.isin(hashes[evaluated], hashes[~evaluated]).sum()):
             same = "feature values" if rule.key_role == "features" else rule.key[0].name
             yield (
-                f"Overlap with training: {overlap:,} of {counted(int(evaluated.sum()), 'evaluation row')} "
-                f"have the same {same} as a row that the model is fitted on."
+                f"Overlap with training: {overlap:,} of {evaluated.sum():,} evaluation rows have "
+                f"the same {same} as a row that the model is fitted on."
             )

@@ -117,8 +117,8 @@ class ModelConfig(Frozen):
     """The architecture."""
     hidden: tuple[Annotated[int, Field(ge=1, le=16384)], ...] = (128, 128)
     """The widths of the hidden layers."""
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
-    """The share of hidden units dropped in training."""
+    dropout: Annotated[float, Field(ge=0, lt=1)] | None = None
+    """The share of hidden units dropped in training. By default 0.2, or 0 for `variational`."""
     bins: Annotated[int, Field(ge=1, le=512)] | None = None
     """Linear pieces in the encoding of each number. By default from 4 to 96, by the table's
     size."""
@@ -131,9 +131,9 @@ class ModelConfig(Frozen):
     """`variational`: posterior draws frozen into the pushed model."""
     initial_scale: Positive = 0.01
     """`variational`: the posterior's standard deviation at the start."""
-    prior_mean: Literal["zero", "tied"] = "zero"
+    prior_mean: Literal["tied", "zero"] = "tied"
     """`variational`: `tied` centres the prior on the posterior's mean, so that only the scales
-    are regularised."""
+    are regularised. With `zero`, small tables underfit."""
     prior_scale: Positive | None = None
     """`variational`: the prior's standard deviation. By default sqrt(2 / fan-in)."""
 
@@ -148,13 +148,13 @@ class TrainConfig(Frozen):
     With `null`, train to the end and keep the last."""
     batch_size: PositiveInt | None = None
     """Rows per step, over all replicas. By default from 16 to 256, by the rows."""
-    learning_rate: Positive = 0.006
-    """The step size of AdamW."""
+    learning_rate: Positive | None = None
+    """The step size of AdamW. By default 0.002, or 0.006 for `batch_ensemble`."""
     weight_decay: NonNegative = 0.0003
     """Decoupled decay of kernels, per unit of learning rate."""
     ema: Annotated[float, Field(ge=0, lt=1)] = 0.99
     """The decay of the moving average of weights that is validated and pushed. 0 turns it off."""
-    kl_annealing_epochs: NonNegativeInt = 5
+    kl_annealing_epochs: NonNegativeInt = 2
     """Epochs over which the weight of the KL term rises to 1. No earlier epoch is kept."""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     """Seeds the initial weights, the order of rows and all noise. Splits do not depend on it."""

@@ -1,11 +1,10 @@
 """Installs calibrant and its development tools into a virtual environment, from the lock.
 
-Usage: python3 tools/install.py VENV
-
 The slow part runs only when the lock has changed. The editable install is repeated when a
 source file comes or goes, because it links files one by one.
 """
 
+import argparse
 import hashlib
 import os
 import shutil
@@ -18,7 +17,7 @@ from typing import Iterable, Iterator, Optional, Sequence
 import lines
 
 ROOT = Path(__file__).resolve().parent.parent
-NOT_INSTALLED = {"tests", "benchmarks", "docs", "tools", "build", "dist", "runs"}
+CURRENT_LINUX = lines.Machine("Linux", "x86_64", lines.CURRENT_GLIBC)
 
 
 def version_of(python: str) -> Optional[lines.Version]:
@@ -35,8 +34,7 @@ def candidates(version: lines.Version) -> Iterator[str]:
     yield from map(str, sorted(pyenv.glob(f"versions/{name}.*/bin/python"), reverse=True))
 
 
-def choose_python() -> str:
-    machine = lines.this_machine()
+def choose_python(machine: lines.Machine, versions: Sequence[lines.Version]) -> str:
     chosen = os.environ.get("CALIBRANT_PYTHON")
     if chosen:
         version = version_of(chosen) if shutil.which(chosen) else None
@@ -46,11 +44,16 @@ def choose_python() -> str:
         if objection:
             sys.exit(objection)
         return chosen
-    for version in lines.pythons_for(machine):
+    for version in versions:
         for python in candidates(version):
             if version_of(python) == version:
                 return python
-    sys.exit(f"{lines.objection(machine)} Put it on the PATH, or set CALIBRANT_PYTHON to it.")
+    if not versions:
+        sys.exit(lines.objection(machine))
+    sys.exit(
+        f"On {machine}, TFX needs Python {' or '.join(map(lines.dotted, versions))}, and none "
+        "was found. Install one, and put it on the PATH or set CALIBRANT_PYTHON to it."
+    )
 
 
 def run(*command: object) -> None:
@@ -69,39 +72,49 @@ def run_if_changed(stamp: Path, state: Iterable[str], *commands: Sequence[object
         stamp.write_text(digest)
 
 
-def installed_files() -> Iterator[str]:
-    for folder in sorted(ROOT.iterdir()):
-        if (folder / "__init__.py").exists() and folder.name not in NOT_INSTALLED:
-            files = (file for file in folder.rglob("*") if "__pycache__" not in file.parts)
-            yield from sorted(map(str, files))
+def source_files() -> Iterator[str]:
+    for package in sorted(ROOT.glob("*/__init__.py")):
+        files = package.parent.rglob("*")
+        yield from sorted(str(file) for file in files if "__pycache__" not in file.parts)
 
 
-def install(venv: Path) -> None:
+def install(venv: Path, line: Optional[str]) -> None:
+    """With `line`, installs that line even where it can run only inside a newer root."""
+    machine = lines.this_machine()
+    foreign = line == "current" and not machine.runs_current
+    machine = CURRENT_LINUX if foreign else machine
     python = venv / "bin" / "python"
-    if not python.exists():
-        run(choose_python(), "-m", "venv", "--clear", venv)
+    if not (venv / "bin" / "pip").exists():
+        versions = [v for v in lines.pythons_for(machine) if line in (None, lines.line_of(v))]
+        run(choose_python(machine, versions), "-m", "venv", venv)
     line = lines.line_of(version_of(str(python)) or ())
     lock = ROOT / "constraints" / f"{line}.txt"
     uv = [venv / "bin" / "uv", "pip", "install", "--quiet", "--python", python]
+    platform = ["--python-platform", "x86_64-manylinux_2_39"] if foreign else []
     run_if_changed(
         venv / "dependencies.stamp",
         [lock.read_text()],
         ["echo", f"Installing the {line} line of TFX into {venv.name} (3 GB, a few minutes)."],
-        [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv"],
+        [python, "-m", "pip", "install", "-qq", "--disable-pip-version-check", "uv"],
         # Without bytecode, importing TFX takes four times as long.
-        [*uv, "--compile-bytecode", "-r", lock],
+        [*uv, *platform, "--compile-bytecode", "-r", lock],
     )
-    links = list(ROOT.glob("build/__editable__*"))
-    project = [*uv, "--no-deps", "--no-build-isolation", "--reinstall", "-e", "."]
     stamp = venv / "project.stamp"
-    if not links and stamp.exists():
+    if stamp.exists() and not list(ROOT.glob("build/__editable__*")):
         stamp.unlink()
+    project = ["--no-deps", "--no-build-isolation", "--reinstall", "-e", "."]
     run_if_changed(
         stamp,
-        [(ROOT / "setup.py").read_text(), *installed_files()],
-        [*project, "-C", "editable_mode=strict"],
+        [(ROOT / "setup.py").read_text(), *source_files()],
+        [*uv, *project, "-C", "editable_mode=strict"],
     )
 
 
 if __name__ == "__main__":
-    install(Path(sys.argv[1]).resolve())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("venv", type=Path)
+    parser.add_argument(
+        "--line", choices=["current", "wide"], help="by default the newest that runs"
+    )
+    arguments = parser.parse_args()
+    install(arguments.venv.resolve(), arguments.line)

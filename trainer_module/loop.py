@@ -76,6 +76,10 @@ class Loop:
         """The number of completed epochs."""
         return self.steps.completed // self._data.steps_per_epoch
 
+    @property
+    def _learning_rate(self) -> float:
+        return float(self.steps.optimizer.learning_rate.numpy())
+
     def run(self) -> Training:
         """Leaves the kept epoch's weights in the model."""
         self._restore()
@@ -129,7 +133,7 @@ class Loop:
                 )
             )
         scalars = {name: total / steps for name, total in totals.items()}
-        scalars["learning_rate"] = float(self.steps.optimizer.learning_rate.numpy())
+        scalars["learning_rate"] = self._learning_rate
         if self.steps.model.has_posterior:
             scalars["kl_per_row"] = float(self.steps.model.kl_divergence()) / self._data.rows
             scalars["kl_weight"] = float(self.steps.kl_weight())
@@ -165,7 +169,7 @@ class Loop:
         if not math.isfinite(loss):
             raise CalibrantError(
                 f"The loss stopped being finite by step {self.steps.completed:,}, so nothing was "
-                f"pushed. Lower train.learning_rate, which is {self._config.learning_rate:g}."
+                f"pushed. Lower train.learning_rate, which is {self._learning_rate:g}."
             )
         return loss
 

@@ -26,6 +26,7 @@ class Model:
         self.network = tf_keras.Model(inputs, build(inputs, self.method, task.outputs))
         self._layers = [layer for layer in self.network.layers if isinstance(layer, Linear)]
 
+    @tf.autograph.experimental.do_not_convert  # Each replica's thread would turn it on again.
     def __call__(
         self, features: Features, mode: Mode, seed: tf.Tensor | tuple[int, int] = (0, 0)
     ) -> tf.Tensor:

@@ -17,9 +17,8 @@ Batch = dict[str, tf.Tensor]
 
 
 def build_optimizer(model: Model, config: TrainConfig) -> tf_keras.optimizers.Optimizer:
-    optimizer = tf_keras.optimizers.AdamW(
-        config.learning_rate, config.weight_decay, jit_compile=False
-    )
+    rate = config.learning_rate or model.method.default_learning_rate
+    optimizer = tf_keras.optimizers.AdamW(rate, config.weight_decay, jit_compile=False)
     optimizer.exclude_from_weight_decay(var_list=model.variables_of(*set(Role) - {Role.KERNEL}))
     return optimizer
 

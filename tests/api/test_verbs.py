@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,7 +23,9 @@ def test_init_finds_types_identifiers_leaks_and_slices(tmp_path):
         left_on=frame.joined.where(frame.outcome == "left"),
     )
 
-    starter = calibrant.init(write(frame, tmp_path / "t.csv"), "OUTCOME", tmp_path / "sub" / "c.yaml")
+    starter = calibrant.init(
+        write(frame, tmp_path / "t.csv"), "OUTCOME", tmp_path / "sub" / "c.yaml"
+    )
 
     advice = starter.advice
     assert advice.identifiers == ("CustomerId", "email")
@@ -37,7 +41,9 @@ def test_init_writes_odd_names_as_text_and_keeps_given_settings(tmp_path):
     odd = {"region": "a: [b, #c", "member": "null", "outcome": "yes"}
     table = write(customers().rename(columns=odd), tmp_path / "t.csv")
 
-    starter = calibrant.init(table, "yes", tmp_path / "c.yaml", {"train.epochs": 3, "data.time": "joined"})
+    starter = calibrant.init(
+        table, "yes", tmp_path / "c.yaml", {"train.epochs": 3, "data.time": "joined"}
+    )
 
     config = calibrant.load_config(starter)
     assert {("a: [b, #c",), ("null",)} <= set(config.gate.slices)
@@ -82,7 +88,7 @@ def test_models_build_when_keras_3_was_imported_first():
         "import sys; sys.path.insert(0, sys.argv[1])\n"
         "from models import build_model\n"
         "print(build_model(method='variational').kl_divergence().numpy() > 0)",
-        __file__.replace("api/test_verbs.py", "support"),
+        Path(__file__).parents[1] / "support",
     )
 
     assert done.stdout == "True\n", done.stderr

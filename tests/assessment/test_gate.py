@@ -169,7 +169,12 @@ def test_the_model_may_be_only_a_little_worse_than_the_serving_one(shrink, outco
     [
         (None, "compare", "skipped", "No model was serving"),
         ({"unfair": "the key changed"}, "compare", "skipped", "not fair"),
-        ({"unreadable": "age is gone", "unfair": "x"}, "compare", "failed", "gate.baseline: ignore"),
+        (
+            {"unreadable": "age is gone", "unfair": "x"},
+            "compare",
+            "failed",
+            "gate.baseline: ignore",
+        ),
         ({"unreadable": "age is gone"}, "ignore", "skipped", "as configured"),
     ],
 )
@@ -193,7 +198,10 @@ def test_a_comparison_that_cannot_be_made_says_why(baseline, setting, outcome, w
     ("floor", "expected"),
     [
         ({"metric": "accuracy", "min": 0.7}, ["passed"]),
-        ({"metric": "accuracy", "min": 0.7, "where": "every_slice"}, ["passed", "passed", "failed"]),
+        (
+            {"metric": "accuracy", "min": 0.7, "where": "every_slice"},
+            ["passed", "passed", "failed"],
+        ),
         ({"metric": "nll", "max": 0.6, "where": {"PART": "1"}}, ["failed"]),
     ],
 )

@@ -79,7 +79,9 @@ def test_sums_do_not_depend_on_how_rows_are_batched(batches):
 def test_the_margin_of_a_mean_is_students():
     values, ones = np.random.default_rng(0).normal(0.3, 2, 25), np.ones(25)
 
-    estimate = means.estimate(total(means.row_tallies(ones) | means.mean_tallies("d", values, ones)), "d")
+    estimate = means.estimate(
+        total(means.row_tallies(ones) | means.mean_tallies("d", values, ones)), "d"
+    )
 
     interval = stats.ttest_1samp(values, 0, alternative="greater").confidence_interval(0.95)
     assert estimate.mean - estimate.margin == pytest.approx(interval.low)

@@ -24,7 +24,9 @@ def generate(plan, folder):
     columns = plan.table.columns
     return pd.concat(
         [
-            pa.table({c.name: records.values_of(batch, c) for c in columns}).to_pandas().assign(split=split)
+            pa.table({c.name: records.values_of(batch, c) for c in columns})
+            .to_pandas()
+            .assign(split=split)
             for split in SPLITS
             for batch in records.read_split(examples, split, columns)
         ],
@@ -40,10 +42,14 @@ def in_order(frame):
 def test_records_hold_every_row_in_its_split(tmp_path, monkeypatch, columns):
     monkeypatch.setattr(example_gen, "_SHARD_ROWS", 100)
     frame = customers(900)
-    frame = frame.assign(**{name: frame[name].mask(frame.index % 7 == 0) for name in ("spend", "region", "joined")})
+    frame = frame.assign(
+        **{name: frame[name].mask(frame.index % 7 == 0) for name in ("spend", "region", "joined")}
+    )
     (tmp_path / "data").mkdir()
     for part, name in enumerate(["a.csv", "b.parquet", "c.csv.gz"]):
-        write(frame[columns or list(frame)][300 * part : 300 * (part + 1)], tmp_path / "data" / name)
+        write(
+            frame[columns or list(frame)][300 * part : 300 * (part + 1)], tmp_path / "data" / name
+        )
     plan = plan_for(tmp_path / "data")
 
     written = generate(plan, tmp_path)

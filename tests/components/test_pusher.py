@@ -16,7 +16,9 @@ def model(tmp_path):
     def model(name):
         ModelCard(
             model_id=name,
-            signature=Signature(task="classification", features=(), missing=(), label="y", classes=()),
+            signature=Signature(
+                task="classification", features=(), missing=(), label="y", classes=()
+            ),
             model=ModelConfig(),
             train=TrainConfig(),
             training=Training(rows=1, replicas=1, epochs=1, kept_epoch=1, validation_nll=1),

@@ -66,7 +66,9 @@ def test_a_code_change_starts_at_the_step_that_runs_it(settings, monkeypatch, mo
 
     def edited(name):
         tree = parse(name)
-        return ast.parse(ast.unparse(tree) + "\nEDITED = 1") if name == f"calibrant.{module}" else tree
+        return (
+            ast.parse(ast.unparse(tree) + "\nEDITED = 1") if name == f"calibrant.{module}" else tree
+        )
 
     monkeypatch.setattr(fingerprints, "_parse", edited)
 

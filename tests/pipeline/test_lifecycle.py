@@ -156,7 +156,9 @@ def test_tensorflow_alone_scores_raw_columns_as_predict_does(project, tmp_path):
 
     bare = bare_model(project.first.model, rows)
 
-    done = calibrant("predict", project.config, write(rows, tmp_path / "in.csv"), "-o", tmp_path / "out.csv")
+    done = calibrant(
+        "predict", project.config, write(rows, tmp_path / "in.csv"), "-o", tmp_path / "out.csv"
+    )
     assert (done.returncode, done.stderr) == (0, "")
     scored = pd.read_csv(tmp_path / "out.csv")
     assert not {"calibrant", "tfx", "tensorflow_transform"} & set(bare["modules"])
@@ -182,10 +184,15 @@ def test_predict_keeps_rows_order_and_text_whatever_the_input_looks_like(project
     )
     write(untidy[list(reversed(untidy.columns))], tmp_path / "in.csv", sep=";", decimal=",")
 
-    written = api.predict(project.folder / "out" / "serving", tmp_path / "in.csv", tmp_path / "o.csv")
+    written = api.predict(
+        project.folder / "out" / "serving", tmp_path / "in.csv", tmp_path / "o.csv"
+    )
     api.predict(project.first.model, write(clean, tmp_path / "in.parquet"), tmp_path / "o.parquet")
 
-    as_csv, as_parquet = pd.read_csv(tmp_path / "o.csv", dtype={"code": str}), pd.read_parquet(tmp_path / "o.parquet")
+    as_csv, as_parquet = (
+        pd.read_csv(tmp_path / "o.csv", dtype={"code": str}),
+        pd.read_parquet(tmp_path / "o.parquet"),
+    )
     pd.testing.assert_frame_equal(as_parquet[list(clean)], clean)
     assert list(as_parquet)[len(clean.columns) :] == [
         "prediction",
@@ -217,7 +224,9 @@ def test_predict_refuses_bad_input_and_keeps_the_old_output(project, tmp_path, c
     with pytest.raises(api.InputError, match=message):
         api.predict(project.config, write(change(project.frame[:9]), tmp_path / "in.csv"), output)
 
-    assert [(file.name, file.read_text()) for file in output.parent.iterdir()] == [("scored.csv", "old")]
+    assert [(file.name, file.read_text()) for file in output.parent.iterdir()] == [
+        ("scored.csv", "old")
+    ]
 
 
 def test_a_rerun_from_a_script_beside_its_own_components_is_unchanged(project, tmp_path):
@@ -268,7 +277,9 @@ def test_labels_shifted_in_one_slice_are_refused_and_leave_the_export_unchanged(
 
     assert (code, result["status"], result["cached"]) == (3, "refused", [])
     rows = (project.evaluated.shop == 1).sum()
-    assert any(f"on shop = 1 ({rows} rows)" in r and "limit is 0.05" in r for r in result["reasons"])
+    assert any(
+        f"on shop = 1 ({rows} rows)" in r and "limit is 0.05" in r for r in result["reasons"]
+    )
     assert not any("shop = 0" in reason for reason in result["reasons"])
     assert project.versions() == ["1"]
     retrained = ModelCard.read(Path(result["artifacts"]["Calibrator.model"], "Format-Serving"))

@@ -62,7 +62,10 @@ def test_a_killed_variational_run_on_two_replicas_resumes_and_exports_its_poster
     live = sample_live(tf, result, rows, rounds=16)
     assert log_loss(rows.outcome, frozen) == pytest.approx(log_loss(rows.outcome, live), abs=0.005)
     assert result.metrics["accuracy"] == pytest.approx(
-        np.average(frozen.to_numpy().argmax(1) == rows.outcome.rank(method="dense") - 1, weights=rows.weight)
+        np.average(
+            frozen.to_numpy().argmax(1) == rows.outcome.rank(method="dense") - 1,
+            weights=rows.weight,
+        )
     )
 
 
@@ -79,7 +82,10 @@ def sample_live(tf, result, rows, rounds):
     card = ModelCard.read(result.model)
     transform = tft.TFTransformOutput(result.artifacts["Transform.transform_graph"])
     spec = transform.raw_feature_spec()
-    raw = {c.name: tf.constant(rows[c.name].tolist(), spec[c.name].dtype) for c in card.signature.features}
+    raw = {
+        c.name: tf.constant(rows[c.name].tolist(), spec[c.name].dtype)
+        for c in card.signature.features
+    }
     features = transform.transform_features_layer()(raw)
     numbers = features["positions"].shape[1]
     encoder = TableEncoder(numbers, card.model.bins, transform.vocabulary_size_by_name(VOCABULARY))

@@ -87,7 +87,9 @@ def test_parquet_gzip_folders_and_globs_give_the_same_rows(tmp_path, frame):
     clean = read(write(frame, tmp_path / "clean.csv"))
     folder = tmp_path / "parts [1]"
     folder.mkdir()
-    typed = frame.assign(joined=pd.to_datetime(frame.joined), region=frame.region.astype("category"))
+    typed = frame.assign(
+        joined=pd.to_datetime(frame.joined), region=frame.region.astype("category")
+    )
     write(typed[:80], folder / "a.parquet")
     reordered = frame[80:][list(reversed(frame.columns))]
     (folder / "b.CSV.gz").write_bytes(gzip.compress(as_csv(reordered, sep=";").encode()))
@@ -172,7 +174,9 @@ def test_a_short_first_row_is_not_taken_for_a_title(tmp_path, frame):
 
 
 def test_lines_are_counted_past_titles_and_quoted_newlines(tmp_path, frame):
-    texts = frame.assign(note="two\nlines", age=frame.age.astype(object).mask(frame.index == 3, "?!"))
+    texts = frame.assign(
+        note="two\nlines", age=frame.age.astype(object).mask(frame.index == 3, "?!")
+    )
     path = tmp_path / "bad.csv"
     path.write_text("Title\n\n" + as_csv(texts), encoding="utf-8")
 
@@ -202,7 +206,7 @@ def test_what_reads_both_ways_asks_for_its_key(tmp_path, frame, cell, key, value
 def test_dates_in_both_orders_are_refused(tmp_path, frame):
     table = frame.assign(joined=["25/01/2024"] * 199 + ["01/25/2024"])
 
-    with pytest.raises(InputError, match="line 201, column 'joined'.*not day first"):
+    with pytest.raises(InputError, match=r"line 201, column 'joined'.*not day first"):
         plan_for(write(table, tmp_path / "mixed.csv"))
 
 

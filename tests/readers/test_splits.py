@@ -46,7 +46,10 @@ def test_the_hash_never_changes(split):
         }
     )
 
-    assert "".join(split(table)[1].str[0]) == "ttevttttttttttetttttttttcetteettttttetttttettttttttttteetttt"
+    assert (
+        "".join(split(table)[1].str[0])
+        == "ttevttttttttttetttttttttcetteettttttetttttettttttttttteetttt"
+    )
 
 
 def test_splits_survive_reordering_new_rows_new_labels_and_another_format(frame, split):

@@ -46,7 +46,11 @@ def same(frame):
         (lambda f: f.assign(outcome=None), {}, "empty in every row"),
         (lambda f: f.assign(outcome=[f"n{i}" for i in f.index]), {}, "400 classes in 400 rows"),
         (lambda f: f[["outcome"]].assign(one=1), {}, "no column left"),
-        (lambda f: f.assign(w=1 - np.arange(400)), {"data": {"weight": "w"}}, "line 4, column 'w': -1"),
+        (
+            lambda f: f.assign(w=1 - np.arange(400)),
+            {"data": {"weight": "w"}},
+            "line 4, column 'w': -1",
+        ),
         (lambda f: f.assign(w=0), {"data": {"weight": "w"}}, "data.weight is 0 in every row"),
         (lambda f: f.assign(n=[None, *f.index[1:]]), {"data": {"id": "n"}}, "line 2, column 'n'"),
     ],
@@ -128,7 +132,9 @@ def test_slices_of_categories_numbers_and_ignored_columns(frame, plan):
 
 
 def test_too_many_slices_are_refused(frame, plan):
-    table = frame.assign(a=[f"a{i % 49}" for i in frame.index], b=[f"b{i % 47}" for i in frame.index])
+    table = frame.assign(
+        a=[f"a{i % 49}" for i in frame.index], b=[f"b{i % 47}" for i in frame.index]
+    )
 
     with pytest.raises(InputError, match="2,303 slices, and the limit is 2,000"):
         plan(table, gate={"slices": [["a", "b"]]})

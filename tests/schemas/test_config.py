@@ -26,7 +26,9 @@ def test_paths_start_from_the_config(tmp_path):
 
 
 def test_names_stay_text_whatever_yaml_would_make_of_them(tmp_path):
-    text = BASE + "  positive: no\n  ignore: [007, 1.50, on, 2024-01-01]\ntrain: {learning_rate: 1e-3}"
+    text = (
+        BASE + "  positive: no\n  ignore: [007, 1.50, on, 2024-01-01]\ntrain: {learning_rate: 1e-3}"
+    )
 
     config = load(tmp_path, text)
 

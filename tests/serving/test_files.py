@@ -21,7 +21,11 @@ def test_text_that_a_spreadsheet_would_run_stays_text_and_numbers_stay_numbers(t
 
 @pytest.mark.parametrize(
     ("model", "message"),
-    [("nowhere", "does not exist"), (".", "No model has been pushed"), ("c.yaml", "runs/c/serving")],
+    [
+        ("nowhere", "does not exist"),
+        (".", "No model has been pushed"),
+        ("c.yaml", "runs/c/serving"),
+    ],
 )
 def test_a_model_that_is_not_there_says_so(tmp_path, model, message):
     (tmp_path / "c.yaml").write_text("{name: c, data: {path: d.csv, label: y}}")

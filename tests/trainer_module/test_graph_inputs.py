@@ -9,7 +9,18 @@ from hypothesis import strategies as st
 from calibrant.components.preprocessing import positions
 from calibrant.trainer_module import cell_ops, signature_names
 
-NAMES = ["emp.var.rate", "a b", "a_b", "Größe m²/s", "年龄", "1st", "class", "self", "Zip", "column_0001"]
+NAMES = [
+    "emp.var.rate",
+    "a b",
+    "a_b",
+    "Größe m²/s",
+    "年龄",
+    "1st",
+    "class",
+    "self",
+    "Zip",
+    "column_0001",
+]
 
 
 @given(
@@ -55,7 +66,9 @@ def test_positions_interpolate_between_distinct_quantiles(tf):
 
     result = positions(tf.constant(np.stack([values, values], 1)), tf.constant(quantiles)).numpy()
 
-    np.testing.assert_allclose(result[:, 0], np.interp(values, [0, 10, 20, 100], np.linspace(0, 1, 4)), atol=1e-6)
+    np.testing.assert_allclose(
+        result[:, 0], np.interp(values, [0, 10, 20, 100], np.linspace(0, 1, 4)), atol=1e-6
+    )
     assert not result[:, 1].any()
 
 

@@ -25,7 +25,9 @@ def variational(draws=4, initial_scale=0.3, prior_scale=None):
 @pytest.mark.parametrize("fast_weight_init", [0.5, -0.5])
 def test_a_batch_ensemble_member_is_a_plain_layer_with_a_rank_one_factor(fast_weight_init):
     rng = np.random.default_rng(0)
-    layer = BatchEnsembleLinear(Dense(3), None, rng=rng, members=2, fast_weight_init=fast_weight_init)
+    layer = BatchEnsembleLinear(
+        Dense(3), None, rng=rng, members=2, fast_weight_init=fast_weight_init
+    )
     layer(np.tile(X, (2, 1)))
     layer.bias.assign(rng.normal(size=(2, 3)))
     kernel, r, s, bias = layer.get_weights()
@@ -33,7 +35,9 @@ def test_a_batch_ensemble_member_is_a_plain_layer_with_a_rank_one_factor(fast_we
     outputs = layer(np.tile(X, (2, 1))).numpy().reshape(2, 5, 3)
 
     for m in range(2):
-        np.testing.assert_allclose(outputs[m], X @ (kernel * np.outer(r[m], s[m])) + bias[m], atol=1e-6)
+        np.testing.assert_allclose(
+            outputs[m], X @ (kernel * np.outer(r[m], s[m])) + bias[m], atol=1e-6
+        )
 
 
 @pytest.mark.parametrize(("prior_scale", "s"), [(None, np.sqrt(2 / 4)), (0.1, 0.1)])
@@ -45,6 +49,17 @@ def test_the_kl_has_its_closed_form_however_often_the_layer_is_called(prior_scal
     assert float(layer.kl_divergence()) == pytest.approx(expected, rel=1e-5)
 
 
+def test_a_tied_prior_leaves_the_means_free(tf):
+    layer, _, scale = variational(prior_scale=0.1)
+    layer.tied_mean = True
+
+    with tf.GradientTape() as tape:
+        kl = layer.kl_divergence()
+
+    assert float(kl) == pytest.approx(np.sum(np.log(0.1 / scale) + scale**2 / 0.02 - 0.5), rel=1e-5)
+    assert not tape.gradient(kl, layer.mean).numpy().any()
+
+
 def test_flipout_has_the_posteriors_moments_and_decorrelates_equal_rows(tf):
     layer, mean, scale = variational()
 
@@ -52,7 +67,9 @@ def test_flipout_has_the_posteriors_moments_and_decorrelates_equal_rows(tf):
         with forward_pass(Mode.TRAIN, tf.stack([seed, 0])):
             return layer(tf.constant(X[[0, 0]]))
 
-    outputs = tf.function(lambda: tf.map_fn(twice, tf.range(4000), tf.float32), autograph=False)().numpy()
+    outputs = tf.function(
+        lambda: tf.map_fn(twice, tf.range(4000), tf.float32), autograph=False
+    )().numpy()
 
     np.testing.assert_allclose(outputs[:, 0].mean(0), X[0] @ mean, atol=0.02)
     np.testing.assert_allclose(outputs[:, 0].var(0), X[0] ** 2 @ scale**2, rtol=0.1)
@@ -69,7 +86,10 @@ def test_frozen_draws_have_the_posteriors_moments():
 
 
 def test_the_table_encoder_ramps_numbers_and_marks_known_tokens(tf):
-    features = {"positions": tf.constant([[0.0], [0.625]]), "tokens": tf.constant([[2, 0], [-1, 1]])}
+    features = {
+        "positions": tf.constant([[0.0], [0.625]]),
+        "tokens": tf.constant([[2, 0], [-1, 1]]),
+    }
 
     encoded = TableEncoder(numbers=1, bins=4, vocabulary=3)(features).numpy()
 

@@ -22,7 +22,7 @@ def trainer(tf):
     def make(sizes=(16,), replicas=1, optimizer=None, annealing_steps=0, ema=0.0, **config):
         strategy = build_strategy(TrainConfig(replicas=replicas))
         with strategy.scope():
-            model = build_model(**config)
+            model = build_model(prior_mean="zero", **config)
             steps = Steps(
                 model,
                 optimizer(model) if optimizer else tf_keras.optimizers.SGD(0.5, jit_compile=False),
@@ -65,7 +65,9 @@ def test_steps_on_two_replicas_equal_steps_on_one(trainer, method):
 def test_the_loss_is_the_mean_nll_plus_the_kl_over_the_training_rows(
     trainer, batch, annealing_steps, beta
 ):
-    steps, step = trainer((batch,), method="variational", dropout=0, annealing_steps=annealing_steps)
+    steps, step = trainer(
+        (batch,), method="variational", dropout=0, annealing_steps=annealing_steps
+    )
     rows, kl = make_rows(batch), float(steps.model.kl_divergence())
     [logits] = steps.model(rows, Mode.TRAIN).numpy()
     nll = -special.log_softmax(logits, axis=1)[np.arange(batch), rows["label"]]

@@ -72,4 +72,4 @@ class Linear(tf_keras.layers.Layer):
 
 def per_channel(values: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
     """Shapes [n, channels] to broadcast over the middle axes of `like`, [n, ..., channels]."""
-    return values[(slice(None), *[tf.newaxis] * (like.shape.rank - 2))]
+    return values[(slice(None),) + (tf.newaxis,) * (like.shape.rank - 2)]

@@ -1,5 +1,7 @@
 """The deterministic method, which the others change only where they differ."""
 
+from typing import ClassVar
+
 import numpy as np
 import tf_keras
 
@@ -13,6 +15,9 @@ from calibrant.trainer_module.layers.forward import Mode
 class Method:
     """Supplies a network with its layers. One instance serves one model."""
 
+    default_learning_rate: ClassVar[float] = 0.002
+    default_dropout: ClassVar[float] = 0.2
+
     def __init__(self, config: ModelConfig, seed: int) -> None:
         self.config = config
         self.rng = np.random.default_rng(seed)
@@ -21,7 +26,8 @@ class Method:
         return self.linear(operations.Dense(units), activation)
 
     def dropout(self) -> tf_keras.layers.Layer:
-        return Dropout(self.config.dropout)
+        rate = self.config.dropout
+        return Dropout(self.default_dropout if rate is None else rate)
 
     def linear(self, operation: operations.Operation, activation: Activation) -> Linear:
         return Linear(operation, activation, rng=self.rng)

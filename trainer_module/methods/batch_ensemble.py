@@ -8,6 +8,8 @@ from calibrant.trainer_module.methods.base import Method
 
 
 class BatchEnsemble(Method):
+    default_learning_rate = 0.006  # A gradient averaged over members bears a longer step.
+
     def linear(self, operation: Operation, activation: Activation) -> Linear:
         return BatchEnsembleLinear(
             operation,

@@ -8,6 +8,8 @@ from calibrant.trainer_module.methods.base import Method
 
 
 class Variational(Method):
+    default_dropout = 0.0  # The posterior is noise enough.
+
     def linear(self, operation: Operation, activation: Activation) -> Linear:
         return VariationalLinear(
             operation,
