@@ -1,5 +1,6 @@
 """Maps the top-level folders into one package, `calibrant`."""
 
+import os
 import re
 import runpy
 import sys
@@ -39,8 +40,8 @@ def wide_line() -> list[str]:
 
 
 # pip asks for `dist_info` before it resolves anything. Left alone on an unsupported Python,
-# it would end with a list of ml-metadata's versions.
-if "dist_info" in sys.argv:
+# it would end with a list of ml-metadata's versions. Building for another machine is fine.
+if "dist_info" in sys.argv and not os.environ.get("CALIBRANT_FOR_ANOTHER_MACHINE"):
     support = runpy.run_path(str(ROOT / "tools" / "lines.py"))
     if objection := support["objection"](support["this_machine"]()):
         sys.exit(f"calibrant cannot be installed here. {objection}")

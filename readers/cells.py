@@ -1,5 +1,6 @@
 """A column of a batch as text, the one form from which every file format is parsed."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -34,8 +35,8 @@ class Cells:
     @classmethod
     def of(cls, column: pa.Array, missing: Iterable[str]) -> "Cells":
         encoded = as_text(column).fill_null("").dictionary_encode()
-        cells = cls(pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy())
-        return cells._without(["", *missing])
+        values = _composed(pc.utf8_trim_whitespace(encoded.dictionary))
+        return cls(values, encoded.indices.to_numpy())._without(["", *missing])
 
     def quantities(self) -> "Cells":
         """Returns the cells as a number or date column sees them."""
@@ -63,6 +64,13 @@ class Cells:
     def _without(self, words: Iterable[str]) -> "Cells":
         absent = pc.is_in(pc.utf8_lower(self.values), pa.array(map(fold, words), pa.string()))
         return Cells(pc.if_else(absent, pa.scalar(None, pa.string()), self.values), self.codes)
+
+
+def _composed(text: pa.Array) -> pa.Array:
+    """Joins accents to their letters, which macOS writes apart. Arrow's own NFC only splits."""
+    if mask(pc.string_is_ascii(text)).all():
+        return text
+    return pa.array([unicodedata.normalize("NFC", each) for each in text.to_pylist()], pa.string())
 
 
 def mask(flags: pa.Array) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What is known about a table: its files, its columns and how its rows are split."""
 
 import math
+import unicodedata
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field, model_validator
@@ -23,7 +24,7 @@ WHOLE_NUMBER = r"^(-?\d+)\.0$"
 
 def fold(name: str) -> str:
     """Returns the form in which names of columns and classes are compared."""
-    return name.strip().lower()
+    return unicodedata.normalize("NFC", name).strip().lower()
 
 
 class Column(Frozen):

@@ -82,7 +82,9 @@ def install(venv: Path, line: Optional[str]) -> None:
     """With `line`, installs that line even where it can run only inside a newer root."""
     machine = lines.this_machine()
     foreign = line == "current" and not machine.runs_current
-    machine = CURRENT_LINUX if foreign else machine
+    if foreign:
+        machine = CURRENT_LINUX
+        os.environ["CALIBRANT_FOR_ANOTHER_MACHINE"] = "1"
     python = venv / "bin" / "python"
     if not (venv / "bin" / "pip").exists():
         versions = [v for v in lines.pythons_for(machine) if line in (None, lines.line_of(v))]

@@ -1,6 +1,7 @@
 """A file as people really save it gives the same rows as a clean one, or a clear message."""
 
 import gzip
+import unicodedata
 
 import pandas as pd
 import pytest
@@ -36,6 +37,7 @@ FORMS = {
     "byte_order_mark": lambda f: as_csv(f).encode("utf-8-sig"),
     "utf_16": lambda f: as_csv(f, sep="\t").encode("utf-16"),
     "windows_1252": lambda f: as_csv(f).encode("cp1252"),
+    "decomposed_accents": lambda f: unicodedata.normalize("NFD", as_csv(f)),
     "title": lambda f: "Customers, as of March\n\n" + as_csv(f),
     "padded_title": lambda f: "Customers,,,,,\nExported,today,,,,\n,,,,,\n" + as_csv(f),
     "separator_hint": lambda f: "sep=;\n" + as_csv(f, sep=";"),
