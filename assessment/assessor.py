@@ -62,6 +62,10 @@ class Assessor(abc.ABC):
     @abc.abstractmethod
     def _own_metrics(self, sums: Sums) -> dict[str, float]: ...
 
+    def baseline_loss(self, rows: Scored, serving: "Assessor", its_rows: Scored) -> np.ndarray:
+        """Returns the serving model's log loss on the same rows, to hold this one's against."""
+        return serving.log_loss(its_rows)
+
     def tallies(self, rows: Scored, baseline_loss: np.ndarray | None = None) -> dict[str, Tally]:
         """Args:
         baseline_loss: The serving model's log loss on the same rows.

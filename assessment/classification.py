@@ -5,8 +5,10 @@ With more, the top class's probability is checked against that class being right
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from calibrant.assessment import conformal, reliability
 from calibrant.assessment.assessor import Assessor, Scored, SliceCalibration
@@ -14,11 +16,10 @@ from calibrant.assessment.means import mean, row_count
 from calibrant.assessment.ranking import ranking_metrics, ranking_tallies
 from calibrant.assessment.sums import Sums, Tally
 from calibrant.assessment.temperature import fit_temperature, scale
-from calibrant.readers.cells import category_codes
+from calibrant.readers.labels import class_codes
 from calibrant.schemas.card import Calibration
 from calibrant.schemas.errors import counted
 from calibrant.schemas.slices import SliceKey, slice_name
-from calibrant.schemas.table import FALSE_WORDS, TRUE_WORDS, fold
 from calibrant.schemas.verdict import Check, Outcome
 
 LEAST_PROBABILITY = 1e-7
@@ -77,19 +78,40 @@ class ClassificationAssessor(Assessor):
             message += f", and noise allows for it to be within the limit of {limit:g}."
         checks = [Check(name="calibration", outcome=outcome, message=message, slice=key)]
 
-        if self.target.positive is not None:
-            ratio = reliability.bound_ratio(sums, slices=slices)
+        for event, counts in self._counted_events(sums):
+            ratio = reliability.bound_ratio(counts, slices=slices)
             low, high = RATIO_RANGE
             if ratio.lower > high or ratio.upper < low:
                 message = (
-                    f"On {where}, the model expects {ratio.expected:,.1f} of "
-                    f"{self.target.positive!r} and there are {ratio.observed:,.0f}: a ratio of "
-                    f"{ratio.lower:.2f} to {ratio.upper:.2f}, outside the limits {low} to {high}."
+                    f"On {where}, the model expects {ratio.expected:,.1f} of {event!r} and there "
+                    f"are {ratio.observed:,.0f}: a ratio of {ratio.lower:.2f} to "
+                    f"{ratio.upper:.2f}, outside the limits {low} to {high}."
                 )
                 checks.append(
                     Check(name="rare_events", outcome="failed", message=message, slice=key)
                 )
         return SliceCalibration(tuple(checks), bound.lower, needed)
+
+    def baseline_loss(self, rows: Scored, serving: Assessor, its_rows: Scored) -> np.ndarray:
+        """Lends the serving model this one's probabilities for the classes that it lacks.
+
+        Otherwise its loss on a few rows of a new class would hide any regression on the rest.
+        """
+        is_known = class_codes(pa.array(self.target.classes), serving.target.classes) >= 0
+        left_to_known = 1 - rows.outputs["probabilities"][:, ~is_known].sum(axis=1, dtype=float)
+        return np.where(
+            class_codes(rows.labels, serving.target.classes) >= 0,
+            serving.log_loss(its_rows) + _loss(left_to_known),
+            self.log_loss(rows),
+        )
+
+    def _counted_events(self, sums: Sums) -> Iterator[tuple[str, Sums]]:
+        """Yields the positive class, and the other one too if that is the rarer."""
+        if self.target.positive is not None:
+            yield self.target.positive, sums
+            rarer = self.target.classes[int(np.argmin(self.target.prior))]
+            if rarer != self.target.positive:
+                yield rarer, reliability.of_opposite_event(sums)
 
     def _own_tallies(self, rows: Scored) -> dict[str, Tally]:
         probabilities, codes = rows.outputs["probabilities"].astype(float), self._codes(rows)
@@ -118,13 +140,7 @@ class ClassificationAssessor(Assessor):
         return {"ece": reliability.ece(sums), **ranking, **{n: mean(sums, n) for n in _MEANS}}
 
     def _codes(self, rows: Scored) -> np.ndarray:
-        """Matches labels to classes by name. A class that the model lacks gets -1."""
-        names = set(map(fold, self.target.classes))
-        is_boolean = (
-            len(names & {*TRUE_WORDS}) == len(names & {*FALSE_WORDS}) == len(names) / 2 == 1
-        )
-        kind = "boolean" if is_boolean else "category"
-        return category_codes(rows.labels, self.target.classes, kind)  # type: ignore[arg-type]
+        return class_codes(rows.labels, self.target.classes)
 
 
 def _of_label(table: np.ndarray, codes: np.ndarray) -> np.ndarray:

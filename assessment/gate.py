@@ -7,9 +7,9 @@ from calibrant.assessment.assessor import Assessor
 from calibrant.assessment.means import estimate, row_count
 from calibrant.assessment.sums import Sums
 from calibrant.readers.slicing import find_slice
-from calibrant.schemas.config import Floor, GateConfig
 from calibrant.schemas.errors import InputError, counted, listing
 from calibrant.schemas.plan import Baseline
+from calibrant.schemas.sections.gate import Floor, GateConfig
 from calibrant.schemas.slices import OVERALL, SliceKey, slice_name
 from calibrant.schemas.verdict import Check, Outcome, SliceResult, Verdict
 

@@ -33,6 +33,15 @@ def reliability_tallies(
     return {f"bins/{name}": Tally(value, bins, BINS) for name, value in values.items()}
 
 
+def of_opposite_event(sums: Sums) -> Sums:
+    """Returns the sums that 1 − p and 1 − y would have given, apart from the order of bins."""
+    return sums | {
+        "bins/expected": sums["bins/weight"] - sums["bins/expected"],
+        "bins/observed": sums["bins/weight"] - sums["bins/observed"],
+        "bins/poisson_variance": sums["bins/weight_squared"] - sums["bins/poisson_variance"],
+    }
+
+
 def ece(sums: Sums) -> float:
     """Returns Σ_b |Σ (y − p)| / n."""
     residuals = (sums["bins/observed"] - sums["bins/expected"]).sum(axis=0)
@@ -87,8 +96,7 @@ def bound_error(sums: Sums, *, slices: int) -> ErrorBound:
 def _bootstrap(sums: Sums, blocks: int, level: float) -> tuple[float, float]:
     """Returns the noise allowance of the ECE and the margin of the mean residual.
 
-    This is the wild bootstrap, which gives each block's residuals a random sign. Resampling the
-    blocks would see no noise where a few groups happen to err alike, and so refuse too often.
+    This is the wild bootstrap, which gives each block's residuals a random sign.
     """
     if blocks < 2:
         return math.inf, math.inf
@@ -107,12 +115,14 @@ def _block_residuals(sums: Sums) -> np.ndarray:
 
     Where events are rare and come a whole group at a time, a sample may hold no such group, and
     would seem to have no noise. Groups fall into blocks at random, so the variance of the blocks'
-    sizes over their mean estimates a group's size.
+    sizes over their mean estimates a group's size. That estimate is rough, so half is added.
     """
     weights = sums["weight"][:, 0]
     unseen = np.zeros((1, BINS))
-    unseen[0, 0] = weights.var(ddof=1) / weights.mean()
-    return np.concatenate([sums["bins/observed"] - sums["bins/expected"], unseen])
+    unseen[0, 0] = 1.5 * weights.var(ddof=1) / weights.mean()
+    residuals = sums["bins/observed"] - sums["bins/expected"]
+    shared = np.outer(weights / weights.sum(), residuals.sum(axis=0))  # That part is not noise.
+    return np.concatenate([residuals - shared, unseen])
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from tfx.utils import path_utils
 from calibrant.assessment.assessor import Scored, assessor_for
 from calibrant.components import records
 from calibrant.schemas.base import Frozen
-from calibrant.schemas.config import CalibrationConfig
 from calibrant.schemas.plan import Target
+from calibrant.schemas.sections.model import CalibrationConfig
 from calibrant.schemas.table import Column, Split
 from calibrant.trainer_module.export import copy_with_calibration
 from calibrant.trainer_module.exported import ExportedModel

@@ -30,8 +30,7 @@ from calibrant.assessment.assessor import Scored, assessor_for
 from calibrant.assessment.sums import BLOCKS, Tally, total_by_part
 from calibrant.components import records
 from calibrant.components.metrics import SUMS_KEY, CalibrationMetrics
-from calibrant.readers.cells import category_keys
-from calibrant.readers.hashing import hash_texts
+from calibrant.readers.hashing import hash_columns
 from calibrant.readers.slicing import part_codes
 from calibrant.schemas.base import Frozen
 from calibrant.schemas.plan import Baseline, Target
@@ -42,6 +41,7 @@ from calibrant.trainer_module.exported import ExportedModel
 
 class EvaluatorSettings(Frozen):
     table: Table
+    dependent_by: tuple[str, ...]
     target: Target
     slicing: Slicing
     baseline: Baseline | None
@@ -109,9 +109,9 @@ class _ScoreAndSum(beam.DoFn):
         batch = extracts[tfma.constants.ARROW_RECORD_BATCH_KEY]
         table, slicing = self._settings.table, self._settings.slicing
         tallies, blocks = self._tallies(batch), None
-        if table.group:
-            groups = records.values_of(batch, table.require(table.group)).cast(pa.string())
-            blocks = (hash_texts(category_keys(groups, "category")) % np.uint64(BLOCKS)).astype(int)
+        if key := [table.column(name) for name in self._settings.dependent_by]:
+            hashes = hash_columns({c: records.values_of(batch, c) for c in filter(None, key)})
+            blocks = (hashes % np.uint64(BLOCKS)).astype(int)
         codes = {
             cut.column.name: part_codes(cut, records.values_of(batch, cut.column))
             for cut in slicing.cuts
@@ -137,9 +137,11 @@ class _ScoreAndSum(beam.DoFn):
         def scored(model: ExportedModel) -> Scored:
             return Scored(model(values_of), labels, weights)
 
-        baseline_loss = None
+        assessor, baseline_loss = assessor_for(self._settings.target), None
         if self._baseline:
             signature = self._baseline.card.signature
-            own_classes = Target(task=signature.task, classes=signature.classes)
-            baseline_loss = assessor_for(own_classes).log_loss(scored(self._baseline))
-        return assessor_for(self._settings.target).tallies(scored(self._model), baseline_loss)
+            serving = assessor_for(Target(task=signature.task, classes=signature.classes))
+            baseline_loss = assessor.baseline_loss(
+                scored(self._model), serving, scored(self._baseline)
+            )
+        return assessor.tallies(scored(self._model), baseline_loss)

@@ -76,7 +76,7 @@ def ExampleGen(
 
 
 def _is_numbered_on(index: int, table: Table) -> bool:
-    return table.split.number_repeats and index < len(table.files) - 1
+    return table.split.repeats_together is not None and index < len(table.files) - 1
 
 
 def _count_keys(index: int, table: Table) -> tuple[int, Any]:

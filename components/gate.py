@@ -14,8 +14,8 @@ from calibrant.components.findings import describe_anomalies
 from calibrant.components.metrics import load_sums
 from calibrant.schemas.base import Frozen
 from calibrant.schemas.card import ModelCard
-from calibrant.schemas.config import GateConfig
 from calibrant.schemas.plan import Baseline, Target
+from calibrant.schemas.sections.gate import GateConfig
 from calibrant.schemas.slices import Slicing
 
 

@@ -33,7 +33,7 @@ def preprocessing_fn(
 
     numbers, words = [], []
     if (raw := stacked("number")) is not None:
-        numbers.append(raw)
+        numbers.append(cell_ops.clean_numbers(raw, signature.missing))
     if (raw := stacked("date")) is not None:
         numbers.extend(cell_ops.date_parts(cell_ops.clean(raw, signature.missing)).values())
     if (raw := stacked("category")) is not None:

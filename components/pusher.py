@@ -11,7 +11,7 @@ from tfx.types.standard_artifacts import Model, ModelBlessing, PushedModel
 from tfx.utils import path_utils
 
 from calibrant.schemas.card import ModelCard
-from calibrant.schemas.output import serving_version
+from calibrant.schemas.output import OutputFolder, serving_version
 from calibrant.schemas.result import Push
 from calibrant.schemas.verdict import Verdict
 
@@ -20,7 +20,7 @@ _STAGING = ".incoming-"
 
 @component
 def Pusher(
-    serving_folder: Parameter[str],
+    output_folder: Parameter[str],
     run_id: Parameter[str],
     model: InputArtifact[Model],
     blessing: InputArtifact[ModelBlessing],
@@ -32,7 +32,7 @@ def Pusher(
         run_id: Keeps this step out of the cache, which cannot see the serving folder.
     """
     source = Path(path_utils.serving_model_dir(model.uri))
-    outcome = push(source, Verdict.read(blessing.uri), Path(serving_folder))
+    outcome = push(source, Verdict.read(blessing.uri), OutputFolder(Path(output_folder)))
     outcome.write(pushed_model.uri)
     pushed_model.set_string_custom_property("run_id", run_id)
     pushed_model.set_int_custom_property("pushed", int(outcome.status == "pushed"))
@@ -41,8 +41,9 @@ def Pusher(
         pushed_model.set_string_custom_property("pushed_version", Path(outcome.model).name)
 
 
-def push(model: Path, verdict: Verdict, serving: Path) -> Push:
+def push(model: Path, verdict: Verdict, output: OutputFolder) -> Push:
     """A server takes any numbered folder for a whole model, so one is filled and then named."""
+    serving = output.serving
     current = serving_version(serving)
     if not verdict.passed:
         return Push(status="refused", model=str(current) if current else None)
@@ -52,7 +53,8 @@ def push(model: Path, verdict: Verdict, serving: Path) -> Push:
     for left_by_killed_run in serving.glob(f"{_STAGING}*"):
         shutil.rmtree(left_by_killed_run)
     staging = serving / f"{_STAGING}{uuid.uuid4().hex}"
-    version = serving / str(int(current.name) + 1 if current else 1)
+    last = output.last_version.read_text().strip() if output.last_version.exists() else ""
+    version = serving / str(1 + max(int(last or 0), int(current.name) if current else 0))
     try:
         shutil.copytree(model, staging)
         verdict.write(staging / "assets.extra")
@@ -62,6 +64,7 @@ def push(model: Path, verdict: Verdict, serving: Path) -> Push:
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     _sync(serving)
+    output.last_version.write_text(version.name)
     return Push(status="pushed", model=str(version))
 
 

@@ -9,7 +9,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _PACKAGE = "calibrant"
-_LIBRARIES = ("tfx", "tensorflow", "tensorflow-probability", "tf-keras", "pyarrow", "numpy")
+_LIBRARIES = (
+    "tfx",
+    "tensorflow",
+    "tensorflow-probability",
+    "tf-keras",
+    "pyarrow",
+    "numpy",
+    "python-dateutil",
+)
 
 
 def digest(*texts: str) -> str:
@@ -19,7 +27,7 @@ def digest(*texts: str) -> str:
 def code_fingerprint(*modules: str) -> str:
     """Covers the modules, all of ours that they import, and the versions of the main libraries.
 
-    Comments and layout do not count.
+    Comments, docstrings and layout do not count.
 
     Args:
         modules: Import paths. Anything after a colon is ignored.
@@ -46,7 +54,14 @@ def _parse(module: str) -> ast.Module | None:
         spec = importlib.util.find_spec(module)
     except ModuleNotFoundError:
         return None
-    return ast.parse(Path(spec.origin).read_bytes()) if spec and spec.origin else None
+    if spec is None or spec.origin is None:
+        return None
+    return _WithoutDocstrings().visit(ast.parse(Path(spec.origin).read_bytes()))
+
+
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
 
 
 def _imports(tree: ast.Module) -> Iterator[str]:

@@ -76,6 +76,7 @@ def build_pipeline(
         model=model,
         settings=evaluator.EvaluatorSettings(
             table=plan.table,
+            dependent_by=plan.dependent_by,
             target=plan.target,
             slicing=plan.slicing,
             baseline=baseline if compared else None,
@@ -98,7 +99,7 @@ def build_pipeline(
     pusher = Pusher(
         model=model,
         blessing=verdict.outputs["blessing"],
-        serving_folder=str(output.serving),
+        output_folder=str(output.root),
         run_id=RuntimeParameter(PIPELINE_RUN_ID_PARAMETER_NAME, ptype=str),
     )
     data_steps = [ingestion, statistics, schema, validator, transform]

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import pyarrow as pa
 from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2
 
+from calibrant.readers.labels import class_codes
 from calibrant.readers.splits import unfairness
 from calibrant.readers.survey import survey
 from calibrant.schemas.card import ModelCard, Signature
@@ -45,6 +47,9 @@ def _baseline(version: Path, card: ModelCard, plan: Plan) -> Baseline:
 def _unreadable(serving: Signature, plan: Plan) -> str | None:
     if (serving.task, fold(serving.label)) != (plan.signature.task, fold(plan.signature.label)):
         return f"it was trained for {serving.task} of {serving.label}"
+    shared = class_codes(pa.array(plan.target.classes, pa.string()), serving.classes) >= 0
+    if shared.sum() < min(2, len(serving.classes)):
+        return f"its classes are {listing(serving.classes)}, not {listing(plan.target.classes)}"
     columns = {feature: plan.table.column(feature.name) for feature in serving.features}
     if gone := [feature.name for feature, today in columns.items() if today is None]:
         return f"it reads {listing(gone)}, which the data no longer has"

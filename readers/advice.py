@@ -79,7 +79,7 @@ def advise(config: Config) -> Advice:
     check_names(data, whole, ())
     rows_each = SAMPLE_CELLS // sum(len(source.columns) for source in whole)
     sources = [_Sample(source, rows_each, data.label) for source in whole]
-    seen = profile(sources, data)
+    seen = profile(sources, data, data.missing_words())
     task = config.task or infer_task(seen.columns[fold(data.label)])
     columns = settle_columns(data, seen, ())
     label = columns.roles["label"]
@@ -89,7 +89,7 @@ def advise(config: Config) -> Advice:
     batches = [
         labelled(rows, label)
         for source, spelling in zip(sources, seen.spellings, strict=True)
-        for rows in read_rows(source, spelling, data.missing)
+        for rows in read_rows(source, spelling, data.missing_words())
     ]
     codes = category_codes(_gather(batches, label), classes, label.type)
     shares = np.bincount(codes, minlength=len(classes)) / len(codes)

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -31,12 +31,15 @@ class Cells:
     """Trimmed, and null where the text stands for a missing value."""
     codes: np.ndarray
     """For each row, its index into `values`."""
+    stored_as_numbers: bool
+    """Then the text is ours, and has a decimal point whatever the file's own text has."""
 
     @classmethod
     def of(cls, column: pa.Array, missing: Iterable[str]) -> "Cells":
         encoded = as_text(column).fill_null("").dictionary_encode()
         values = _composed(pc.utf8_trim_whitespace(encoded.dictionary))
-        return cls(values, encoded.indices.to_numpy())._without(["", *missing])
+        is_number = pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
+        return cls(values, encoded.indices.to_numpy(), is_number)._without(["", *missing])
 
     def quantities(self) -> "Cells":
         """Returns the cells as a number or date column sees them."""
@@ -62,8 +65,9 @@ class Cells:
         return parsed.take(pa.array(self.codes))
 
     def _without(self, words: Iterable[str]) -> "Cells":
-        absent = pc.is_in(pc.utf8_lower(self.values), pa.array(map(fold, words), pa.string()))
-        return Cells(pc.if_else(absent, pa.scalar(None, pa.string()), self.values), self.codes)
+        keys = pc.utf8_lower(_without_zero_fraction(self.values))
+        absent = pc.is_in(keys, pa.array(map(fold, words), pa.string()))
+        return replace(self, values=pc.if_else(absent, pa.scalar(None, pa.string()), self.values))
 
 
 def _composed(text: pa.Array) -> pa.Array:
@@ -81,6 +85,10 @@ def as_text(column: pa.Array) -> pa.Array:
     """Writes stored values as a CSV file would hold them."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
+    if pa.types.is_float64(column.type):  # Arrow would write 10000001000 as 1.0000001e+10.
+        is_whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 1e15))
+        whole = pc.if_else(is_whole, column, 0.0).cast(pa.int64())
+        return pc.if_else(is_whole, whole.cast(pa.string()), column.cast(pa.string()))
     try:
         return pc.cast(column, pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # Lists, decimals, bytes and so on.
@@ -89,7 +97,11 @@ def as_text(column: pa.Array) -> pa.Array:
 
 
 def parse_categories(cells: Cells) -> pa.Array:
-    return cells.expand(pc.replace_substring_regex(cells.values, WHOLE_NUMBER, r"\1"))
+    return cells.expand(_without_zero_fraction(cells.values))
+
+
+def _without_zero_fraction(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(text, WHOLE_NUMBER, r"\1")
 
 
 def category_keys(values: pa.Array, column_type: ColumnType) -> pa.Array:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from calibrant.readers.profile import MAX_DISTINCT, ColumnProfile, Profile
 from calibrant.readers.source import Source
-from calibrant.schemas.config import DataConfig
 from calibrant.schemas.errors import InputError, listing, quoted, suggestion
+from calibrant.schemas.sections.data import DataConfig
 from calibrant.schemas.table import Column, ColumnType, fold
 
 _ROLES = ("label", "id", "group", "time", "weight")
@@ -85,6 +85,11 @@ def settle_columns(data: DataConfig, profile: Profile, sliced: Iterable[str]) ->
         if fold(feature.name) not in chosen
         for note in _doubts(profile.columns[fold(feature.name)], feature.type)
     ]
+    notes += [
+        f"In {column.name}, a year of two digits is taken to lie from 1969 to 2068."
+        for key, column in profile.columns.items()
+        if key not in unread and types[key] == "date" and column.tally["short_year"]
+    ]
     if uniform:
         names = listing(columns[key].name for key in uniform)
         notes.append(f"Left out {names}: empty, or the same in every row.")
@@ -115,7 +120,12 @@ def _check_override(column: ColumnProfile, kind: ColumnType) -> None:
 def _doubts(column: ColumnProfile, kind: ColumnType) -> Iterable[str]:
     if kind != "category":
         return
-    if column.share("number") > 0.5 and not column.tally["code"]:
+    if column.is_coded and column.share("number") > 0.5:
+        yield (
+            f"{column.name} is read as a category, because its digits have leading zeros or are "
+            "very many. If it is a quantity, make it a number in data.types."
+        )
+    elif column.share("number") > 0.5:
         yield (
             f"{column.name} is read as a category, though {column.share('number'):.0%} of it is "
             "numbers. If its words stand for missing values, list them in data.missing."

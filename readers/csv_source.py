@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from calibrant.readers.source import Source
-from calibrant.schemas.config import Reading
 from calibrant.schemas.errors import InputError, counted
+from calibrant.schemas.sections.data import Reading
 from calibrant.schemas.table import CsvDialect
 
 # A table with decimal commas parses under a comma too, so of equal fits the comma comes last.
@@ -38,15 +38,14 @@ class CsvSource(Source):
             self.dialect = dialect or _sniff(path, reading)
             with self._open_text() as text:
                 records = itertools.dropwhile(self._is_title, self._records(text, strict=False))
-                _, header = next(records)
-                first = next(records, None)
+                (_, header), *rows = itertools.islice(records, _HEAD_ROWS)
         # Spreadsheets and scripts end rows with a separator, and not always the header too.
-        self._header_width = len(header)
+        in_use = max(_used(cells) for _, cells in [(0, header), *rows] if len(cells) == len(header))
         self._width = len(header)
-        if first and len(header) != len(first[1]) and _used(first[1]) <= _used(header):
-            self._width = max(len(first[1]), _used(header))
-        self._first_line = first[0] if first else None
-        super().__init__(path, header[: _used(header)])
+        if rows and _used(rows[0][1]) <= in_use:
+            self._width = max(len(rows[0][1]), in_use)
+        self._first_line = rows[0][0] if rows else None
+        super().__init__(path, _unquoted(pa.array(header[:in_use])).to_pylist())
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         titles = self.dialect.header_line - 1
@@ -54,25 +53,27 @@ class CsvSource(Source):
         self.notes = self.notes if titles else []
         if self._first_line is None:
             return
-        empty_rows, checked_quotes = 0, False
+        empty_rows, most_breaks, count = 0, 0, len(self.columns)
         with self._explained(), self._open_arrow(self._first_line) as reader:
-            for batch in reader:
-                named, unnamed = (
-                    batch.columns[: len(self.columns)],
-                    batch.columns[len(self.columns) :],
-                )
-                if any(pc.any(_filled(column)).as_py() for column in unnamed):
+            for batch in filter(len, reader):
+                named = [_unquoted(column) for column in batch.columns[:count]]
+                breaks = max(pc.max(pc.count_substring(column, "\n")).as_py() for column in named)
+                has_unnamed = any(pc.any(_filled(cells)).as_py() for cells in batch.columns[count:])
+                # Arrow lets a stray quote swallow all lines up to the next one.
+                if has_unnamed or (breaks and not most_breaks):
                     self._raise_first_fault()
-                # Arrow lets a quote that is never closed swallow the rest of the file.
-                if not checked_quotes and pc.any(_spans_lines(batch.columns[-1])).as_py():
-                    self._raise_first_fault()
-                    checked_quotes = True
+                most_breaks = max(most_breaks, breaks)
                 rows = pa.RecordBatch.from_arrays(named, self.columns)
                 rows = rows.filter(functools.reduce(pc.or_, map(_filled, named)))
                 empty_rows += len(batch) - len(rows)
                 yield rows
         if empty_rows:
             self.notes.append(f"{self.name}: passed over {counted(empty_rows, 'empty row')}.")
+        if most_breaks:
+            self.notes.append(
+                f"{self.name}: quoted cells span up to {most_breaks + 1:,} lines. If that is not "
+                "meant, look for a stray quote."
+            )
 
     def place(self, row: int) -> str:
         with self._open_text() as text:
@@ -156,8 +157,11 @@ def _filled(column: pa.Array) -> pa.Array:
     return pc.cast(pc.binary_length(pc.utf8_trim_whitespace(column)), pa.bool_())
 
 
-def _spans_lines(column: pa.Array) -> pa.Array:
-    return pc.match_substring(column, "\n")
+def _unquoted(column: pa.Array) -> pa.Array:
+    """A quote that follows a space, as in `1, "a"`, is left in the cell by both parsers."""
+    if not pc.any(pc.starts_with(column, ' "')).as_py():
+        return column
+    return pc.replace_substring_regex(column, r'^ "(.*)"\s*$', r"\1")
 
 
 def _used(cells: list[str]) -> int:

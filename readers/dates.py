@@ -15,11 +15,15 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])"
 _PAST_TWELVE = r"(?:1[3-9]|2\d|3[01])"
 _UP_TO_TWELVE = r"(?:0?[1-9]|1[0-2])"
-_YEAR = r"(?:[12]\d{3}|\d\d)"
+_LONG_YEAR = r"[12]\d{3}"
+_YEAR = rf"(?:{_LONG_YEAR}|\d\d)"
+# Unlike 21/03/08, 21-03-08 is written as often with the year first as with the day.
+_ALL_SHORT = rf"\d\d?-\d\d?-\d\d{_TIME}"
 
 
 def _year_last(first: str, second: str) -> str:
-    return rf"(?:{first}[-/]{second}[-/]{_YEAR}|{first}\.{second}\.{_YEAR}){_TIME}"
+    forms = (f"{first}-{second}-{_LONG_YEAR}", f"{first}[/.]{second}[/.]{_YEAR}")
+    return f"(?:{'|'.join(forms)}){_TIME}"
 
 
 _YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}"
@@ -27,8 +31,9 @@ _ORDINAL = rf"{_DAY}(?:st|nd|rd|th|\.)?"
 _NAMED_MONTH = (
     rf"(?:[a-z]{{3,9}},? )?(?:{_ORDINAL}[- ]{_MONTH}|{_MONTH} {_ORDINAL}),?[- ]{_YEAR}{_TIME}"
 )
-PATTERN = "|".join([_YEAR_FIRST, _year_last(_DAY, _DAY), _NAMED_MONTH])
-NEEDS_ORDER = _year_last(_UP_TO_TWELVE, _UP_TO_TWELVE)
+PATTERN = "|".join([_YEAR_FIRST, _year_last(_DAY, _DAY), _ALL_SHORT, _NAMED_MONTH])
+SHORT_YEAR = rf"(?:\d\d?[-/. ]\w+|[a-z]+\.? \w+),?[-/. ]\d\d{_TIME}"
+NEEDS_ORDER = f"{_year_last(_UP_TO_TWELVE, _UP_TO_TWELVE)}|{_ALL_SHORT}"
 PROVES_ORDER: dict[DateOrder, str] = {
     "day_first": _year_last(_PAST_TWELVE, _UP_TO_TWELVE),
     "month_first": _year_last(_UP_TO_TWELVE, _PAST_TWELVE),
@@ -43,29 +48,42 @@ def parse_dates(cells: Cells, order: DateOrder | None) -> pa.Array:
     if order is None:
         cells.reject(
             cells.matches(NEEDS_ORDER),
-            "could have the day or the month first. "
-            "Set data.date_order to day_first or month_first.",
+            "reads in more than one order. Set data.date_order to day_first, month_first or "
+            "year_first.",
         )
-    else:
-        # dateutil would swap the day and the month without a word.
-        opposite = next(pattern for other, pattern in PROVES_ORDER.items() if other != order)
-        cells.reject(
-            cells.matches(opposite),
-            f"is not {order.replace('_', ' ')} like the other dates. Write them all one way, "
-            "or correct data.date_order.",
-        )
-    day_first = order == "day_first"
-    seconds = [text and _seconds(text, day_first) for text in cells.values.to_pylist()]
-    cells.reject(np.array([each is None for each in seconds], bool), f"is no real date. {fix}")
+    texts = cells.values.to_pylist()
+    seconds = [text and _seconds(text, order) for text in texts]
+    cells.reject(
+        np.array([each is None for each in seconds], bool),
+        f"is no real date{f' when read {order}' if order else ''}. {fix}",
+    )
     return cells.expand(pa.array(seconds, pa.timestamp("s")))
 
 
-def _seconds(text: str, day_first: bool) -> int | None:
+class _FixedCentury(dateutil.parser.parserinfo):
+    """Follows POSIX. dateutil's own century moves with today's date, and splits would with it."""
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        return year if century_specified or year > 99 else year + (1900 if year > 68 else 2000)
+
+
+_PARSER = dateutil.parser.parser(_FixedCentury())
+_DAY_AND_MONTH = {"day_first": (0, 1), "month_first": (1, 0), "year_first": (2, 1)}
+
+
+def _seconds(text: str, order: DateOrder | None) -> int | None:
     try:
         if _ISO.fullmatch(text):  # Ten times as fast as the general parser.
             moment = dateutil.parser.isoparse(text)
+        elif order and (fields := re.match(r"(\d\d?)[-/.](\d\d?)[-/.](\d+)", text)):
+            moment = _PARSER.parse(
+                text, dayfirst=order == "day_first", yearfirst=order == "year_first"
+            )
+            # Where the order gives no date, dateutil tries another without a word.
+            if [moment.day, moment.month] != [int(fields[1 + i]) for i in _DAY_AND_MONTH[order]]:
+                return None
         else:
-            moment = dateutil.parser.parse(text, dayfirst=day_first and not text[:4].isdigit())
+            moment = _PARSER.parse(text)
         return calendar.timegm(moment.utctimetuple())
     except (ValueError, OverflowError):
         return None

@@ -3,13 +3,14 @@
 import glob
 import hashlib
 import os
+import re
 from pathlib import Path
 
 from calibrant.readers.csv_source import CsvSource
 from calibrant.readers.parquet_source import ParquetSource
 from calibrant.readers.source import Source
-from calibrant.schemas.config import Reading
 from calibrant.schemas.errors import InputError, listing, suggestion
+from calibrant.schemas.sections.data import Reading
 from calibrant.schemas.table import CsvDialect
 
 _PARQUET = (".parquet", ".pq")
@@ -61,6 +62,13 @@ def find_files(pattern: str | Path, key: str) -> tuple[list[str], list[str]]:
             raise InputError(f"{file} ({key}) may not be read. Change its permissions.")
     names = listing(file.name for file in others)
     notes = [f"{path}: passed over {names}, as neither CSV nor Parquet."] if others else []
+    root = os.path.commonpath([file.parent for file in files])
+    below = (os.path.relpath(file.parent, root) for file in files)
+    if keys := sorted({key for folder in below for key in re.findall(r"([^/=]+)=", folder)}):
+        notes.append(
+            f"{path}: folders are named by {listing(keys)}, but their names are not read. To use "
+            "such a column, write it into the files."
+        )
     return sorted(map(str, files)), notes
 
 

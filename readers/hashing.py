@@ -1,7 +1,7 @@
 """Hashes of parsed values. Stored models rely on them: they must never change."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -29,13 +29,17 @@ def hash_texts(texts: pa.Array) -> np.ndarray:
 
 
 def hash_rows(rows: Rows, columns: Iterable[Column]) -> np.ndarray:
+    return hash_columns({column: rows[column] for column in columns})
+
+
+def hash_columns(columns: Mapping[Column, pa.Array]) -> np.ndarray:
     """Returns one uint64 per row, whatever the order of the columns or the spelling of cells."""
-    total = np.zeros(len(rows), np.uint64)
-    for column in columns:
+    total = np.zeros(1, np.uint64)
+    for column, parsed in columns.items():
         if column.type in ("number", "date"):
-            values = as_floats(rows[column]) + 0.0  # Adding zero turns -0.0 into 0.0.
+            values = as_floats(parsed) + 0.0  # Adding zero turns -0.0 into 0.0.
             bits = np.where(np.isnan(values), np.uint64(1), values.view(np.uint64))
         else:
-            bits = hash_texts(category_keys(rows[column], column.type))
-        total += mix(bits ^ hash_texts(pa.array([fold(column.name)])))
+            bits = hash_texts(category_keys(parsed, column.type))
+        total = total + mix(bits ^ hash_texts(pa.array([fold(column.name)])))
     return mix(total)

@@ -13,8 +13,8 @@ from calibrant.readers.files import digest, open_source
 from calibrant.readers.hashing import hash_rows, mix
 from calibrant.readers.labels import labelled
 from calibrant.readers.rows import Rows, read_rows
-from calibrant.schemas.config import Reading
 from calibrant.schemas.errors import InputError
+from calibrant.schemas.sections.data import Reading
 from calibrant.schemas.table import DataFile, Table
 
 
@@ -30,7 +30,7 @@ class SplitRows:
 
 def count_keys(table: Table, file: DataFile) -> Counter[int]:
     """Returns how often each key occurs in a file, from where the next file numbers on."""
-    numberer = splits.RepeatNumberer()
+    numberer = splits.RepeatNumberer(table.split.repeats_together)
     for rows in _labelled_rows(table, file):
         numberer(hash_rows(rows, table.split.key))
     return numberer.seen
@@ -43,11 +43,9 @@ def read_file(
     earlier_keys: If repeats are numbered, the sum of `count_keys` over the files before.
     """
     rule, label = table.split, table.require(table.label)
-    numberer = splits.RepeatNumberer(earlier_keys)
+    numberer = splits.RepeatNumberer(rule.repeats_together, earlier_keys)
     for rows in _labelled_rows(table, file):
-        hashes = hash_rows(rows, rule.key)
-        if rule.number_repeats:
-            hashes = numberer(hashes)
+        hashes = numberer(hash_rows(rows, rule.key))
         held_out = np.full(len(rows), file.evaluation)
         if rule.time and rule.newest_from is not None:
             held_out = as_floats(rows[rule.time]) >= rule.newest_from

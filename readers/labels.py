@@ -50,21 +50,31 @@ def labelled(rows: Rows, label: Column) -> Rows:
     return rows.filter(mask(rows[label].is_valid()))
 
 
+def class_codes(labels: pa.Array, classes: Sequence[str]) -> np.ndarray:
+    """Matches labels to classes by name, with yes as good as true. A stranger gets -1."""
+    return category_codes(labels, classes, "boolean" if _are_truth_values(classes) else "category")
+
+
+def _are_truth_values(classes: Sequence[str]) -> bool:
+    names = set(map(fold, classes))
+    return len(names) == 2 and all(names.intersection(w) for w in (TRUE_WORDS, FALSE_WORDS))
+
+
 def choose_positive(
     label: Column, classes: Sequence[str], prior: Sequence[float], named: str | None
 ) -> str | None:
     if named is None:
         if len(classes) != 2:
             return None
-        affirmative = [name for name in classes if fold(name) in TRUE_WORDS]
-        negative = [name for name in classes if fold(name) in FALSE_WORDS]
-        return affirmative[0] if affirmative and negative else classes[int(np.argmin(prior))]
+        if _are_truth_values(classes):
+            return next(name for name in classes if fold(name) in TRUE_WORDS)
+        return classes[int(np.argmin(prior))]
     if len(classes) != 2:
         raise InputError(
             f"data.positive is for two classes, but {label.name!r} has {len(classes)}: "
             f"{listing(classes)}. Remove the key."
         )
-    [index] = category_codes(pa.array([named.strip()]), classes, label.type)
+    [index] = class_codes(pa.array([named.strip()]), classes)
     if index < 0:
         raise InputError(
             f"data.positive is {named!r}, which is no class of {label.name!r}. "

@@ -1,11 +1,13 @@
 """Numbers as people write them: either decimal mark, thousands, currency and percent signs."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from calibrant.readers.cells import Cells
-from calibrant.schemas.table import DecimalMark
+from calibrant.schemas.table import DecimalMark, missing_numbers
 
 _SPACE = " \u00a0\u202f"
 _UNITS = "$€£¥%"
@@ -31,7 +33,8 @@ def reads_both_ways(cells: Cells, mark: str = ".,") -> np.ndarray:
     return marked & cells.matches(PATTERNS["point"]) & cells.matches(PATTERNS["comma"])
 
 
-def parse_numbers(cells: Cells, decimal: DecimalMark | None) -> pa.Array:
+def parse_numbers(cells: Cells, decimal: DecimalMark | None, missing: Iterable[str]) -> pa.Array:
+    decimal = "point" if cells.stored_as_numbers else decimal
     if decimal is None:
         cells.reject(
             reads_both_ways(cells),
@@ -45,4 +48,6 @@ def parse_numbers(cells: Cells, decimal: DecimalMark | None) -> pa.Array:
     thousands = "." if decimal == "comma" else ","
     text = pc.replace_substring_regex(cells.values, f"^[+]|[{thousands}'’{_SPACE}{_UNITS}]", "")
     text = pc.replace_substring(pc.replace_substring(text, ",", "."), "−", "-")
-    return cells.expand(pc.cast(text, pa.float64()))
+    values = pc.cast(text, pa.float64())
+    is_marker = pc.is_in(values, pa.array(missing_numbers(missing), pa.float64()))
+    return cells.expand(pc.if_else(is_marker, pa.scalar(None, pa.float64()), values))

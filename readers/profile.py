@@ -1,6 +1,6 @@
 """A first look at every cell, to learn each file's spelling and each column's one type."""
 
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -9,13 +9,12 @@ import pyarrow as pa
 from calibrant.readers import dates, numbers
 from calibrant.readers.cells import Cells, category_keys, parse_categories
 from calibrant.readers.source import Source
-from calibrant.schemas.config import Reading
+from calibrant.schemas.sections.data import Reading
 from calibrant.schemas.table import (
     FALSE_WORDS,
     TRUE_WORDS,
     ColumnType,
     DateOrder,
-    DecimalMark,
     Spelling,
     fold,
 )
@@ -42,6 +41,11 @@ class ColumnProfile:
         keys = {fold(value) for value in self.values}
         return keys <= {*TRUE_WORDS, *FALSE_WORDS}
 
+    @property
+    def is_coded(self) -> bool:
+        """Whether its digits are codes, as postcodes are. One age typed as 09 does not say so."""
+        return self.share("code") >= 0.02
+
     def infer_type(self, *, forgiving: bool = False) -> ColumnType:
         """Args:
         forgiving: Choose only a type under which no cell can be an error.
@@ -49,11 +53,14 @@ class ColumnProfile:
         enough = 1.0 if forgiving else _NEARLY_ALL
         if forgiving and self.tally["unsettled"]:
             return "category"
-        if self.share("number") >= enough and not self.tally["code"]:
+        if self.share("number") >= enough and not self.is_coded:
             return "number"
         if self.share("date") >= enough:
             return "date"
-        if self.is_boolean and len(self.spellings("boolean")) == 2:
+        initials = {fold(value)[0] for value in self.values}
+        # Truth values come in pairs. In a column of T, F and N, the N is something else.
+        pairs = [pair for pair in ({"t", "f"}, {"y", "n"}, {"1", "0"}) if pair & initials]
+        if pairs and self.is_boolean and all(pair <= initials for pair in pairs):
             return "boolean"
         return "category"
 
@@ -80,6 +87,7 @@ class Profile:
 def profile(
     sources: Sequence[Source],
     reading: Reading,
+    missing: Sequence[str],
     *,
     only: Collection[str] | None = None,
     otherwise: Spelling | None = None,
@@ -102,16 +110,13 @@ def profile(
         for batch in source.batches():
             rows += len(batch)
             for name in names:
-                cells = Cells.of(batch.column(name), reading.missing)
+                cells = Cells.of(batch.column(name), missing)
                 tallies[-1][fold(name)].update(_tally(cells))
                 _count_values(cells, columns[fold(name)].values)
 
-    shown = [
-        _spelling(source, tally.values(), reading)
-        for source, tally in zip(sources, tallies, strict=True)
-    ]
-    otherwise = otherwise or agreed(shown)
-    spellings = [otherwise.model_copy(update=each.model_dump(exclude_none=True)) for each in shown]
+    found = [_spelling(s, t.values(), reading) for s, t in zip(sources, tallies, strict=True)]
+    otherwise = otherwise or agreed([shown for shown, _ in found])
+    spellings = [_first_settled(shown, otherwise, guess) for shown, guess in found]
     for spelling, file_tally in zip(spellings, tallies, strict=True):
         for key, tally in file_tally.items():
             tally["number"] = tally[spelling.decimal or "point"]
@@ -134,7 +139,10 @@ def agreed(spellings: Sequence[Spelling]) -> Spelling:
 def _tally(cells: Cells) -> dict[str, int]:
     quantities = cells.quantities()
     counts = quantities.counts()
+    totals = {"filled": int(cells.counts().sum()), "quantity": int(counts.sum())}
     point, comma = (quantities.matches(pattern) for pattern in numbers.PATTERNS.values())
+    if cells.stored_as_numbers:
+        return totals | dict.fromkeys(numbers.PATTERNS, int(counts[point].sum()))
     kinds = {
         "point": point,
         "comma": comma,
@@ -146,9 +154,9 @@ def _tally(cells: Cells) -> dict[str, int]:
         "date": quantities.matches(dates.PATTERN),
     }
     if kinds["date"].any():
+        kinds["short_year"] = quantities.matches(dates.SHORT_YEAR)
         kinds["either_order"] = quantities.matches(dates.NEEDS_ORDER)
         kinds |= {order: quantities.matches(form) for order, form in dates.PROVES_ORDER.items()}
-    totals = {"filled": int(cells.counts().sum()), "quantity": int(counts.sum())}
     return totals | {kind: int(counts[flags].sum()) for kind, flags in kinds.items()}
 
 
@@ -159,8 +167,15 @@ def _count_values(cells: Cells, values: Counter[str]) -> None:
         values.update(dict(zip(distinct, rows, strict=True)))
 
 
-def _spelling(source: Source, tallies: Collection[Counter[str]], reading: Reading) -> Spelling:
-    """Weighs the evidence in one file's number and date columns."""
+def _first_settled(*spellings: Spelling) -> Spelling:
+    settled = [each.model_dump(exclude_none=True) for each in spellings]
+    return Spelling.model_validate(ChainMap(*settled))
+
+
+def _spelling(
+    source: Source, tallies: Collection[Counter[str]], reading: Reading
+) -> tuple[Spelling, Spelling]:
+    """Returns what one file's number and date columns show, and what they only suggest."""
 
     def evidence(*kinds: str) -> Counter[str]:
         return sum(
@@ -168,13 +183,15 @@ def _spelling(source: Source, tallies: Collection[Counter[str]], reading: Readin
         )
 
     in_numbers, in_dates = evidence("point", "comma"), evidence("date")
-    decimal: DecimalMark | None = None
+    separator = source.dialect.separator if source.dialect else None
+    # 1.234 is what it seems, unless semicolons or other files hint at decimal commas.
+    only_points = in_numbers["either_mark"] and not in_numbers["either_comma"]
+    guess = Spelling(decimal="point" if only_points and separator != ";" else None)
+    decimal = guess.decimal if separator == "," else None
     if in_numbers["only_point"] or in_numbers["only_comma"]:
         decimal = "point" if in_numbers["only_point"] >= in_numbers["only_comma"] else "comma"
-    elif in_numbers["either_mark"] and not in_numbers["either_comma"]:
-        # 1.234 is what it seems, except where semicolons hint at a locale with decimal commas.
-        decimal = None if source.dialect and source.dialect.separator == ";" else "point"
     order: DateOrder | None = None
     if in_dates["day_first"] or in_dates["month_first"]:
         order = "day_first" if in_dates["day_first"] > in_dates["month_first"] else "month_first"
-    return Spelling(decimal=reading.decimal or decimal, date_order=reading.date_order or order)
+    shown = Spelling(decimal=reading.decimal or decimal, date_order=reading.date_order or order)
+    return shown, guess

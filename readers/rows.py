@@ -53,7 +53,7 @@ class Rows:
         raw = self.batch.column(name) if name else pa.nulls(len(self), pa.string())
         cells = Cells.of(raw, self.missing)
         if column.type == "number":
-            return parse_numbers(cells.quantities(), self.spelling.decimal)
+            return parse_numbers(cells.quantities(), self.spelling.decimal, self.missing)
         if column.type == "date":
             return parse_dates(cells.quantities(), self.spelling.date_order)
         return parse_categories(cells)

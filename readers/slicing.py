@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from calibrant.readers.cells import as_floats, category_codes, mask
 from calibrant.readers.profile import ColumnProfile
-from calibrant.schemas.config import GateConfig
 from calibrant.schemas.errors import InputError, suggestion
+from calibrant.schemas.sections.gate import GateConfig
 from calibrant.schemas.slices import MISSING_PART, OTHER, Cut, SliceKey, Slicing, slice_name
 from calibrant.schemas.table import Column, fold
 

@@ -1,14 +1,16 @@
 """Chooses the rule that splits a table, keeping the serving model's wherever it can."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from calibrant.readers import splits
 from calibrant.readers.columns import Columns
 from calibrant.readers.profile import Profile
 from calibrant.readers.scan import Key, Scan
-from calibrant.schemas.config import DataConfig
 from calibrant.schemas.errors import InputError, counted
-from calibrant.schemas.table import Column, SplitRule, fold
+from calibrant.schemas.sections.data import DataConfig
+from calibrant.schemas.table import Column, DataFile, Spelling, SplitRule, fold
 
 
 def candidate_keys(
@@ -33,27 +35,34 @@ def candidate_keys(
 
 def choose_rule(
     data: DataConfig,
+    files: Sequence[DataFile],
     columns: Columns,
     scan: Scan,
     role: str,
     keys: list[Key],
     earlier: SplitRule | None,
 ) -> SplitRule:
-    def is_skewed(key: Key) -> bool:
-        return role == "features" and splits.has_few_distinct_rows(scan[key][~scan["held_out"]])
+    def together_for(key: Key) -> int | None:
+        hashes = scan[key][~scan["held_out"]]
+        return (
+            splits.repeats_to_keep_together(hashes) if role == "features" and len(hashes) else None
+        )
 
-    key, number_repeats = (
-        keys[0],
-        bool(earlier and earlier.key == keys[0] and earlier.number_repeats),
-    )
-    if not number_repeats and is_skewed(key):
-        key, number_repeats = keys[-1], is_skewed(keys[-1])
+    key = keys[0]
+    together = earlier.repeats_together if earlier and earlier.key == key else None
+    if together is None and together_for(key):
+        key, together = keys[-1], together_for(keys[-1])
+    apart = files if data.eval_path else ()
     time = columns.roles.get("time")
     return SplitRule.model_validate(
         {
             "key": key,
             "key_role": role,
-            "number_repeats": number_repeats,
+            "missing": data.missing_words(),
+            "forced_spelling": Spelling(decimal=data.decimal, date_order=data.date_order),
+            "repeats_together": together,
+            "fitted_files": [file.sha256 for file in apart if not file.evaluation],
+            "evaluated_files": [file.sha256 for file in apart if file.evaluation],
             "shares": data.splits,
             "holdout": "time" if time else "files" if data.eval_path else "hash",
             "time": time,
@@ -72,7 +81,7 @@ def _newest_from(times: np.ndarray, share: float, name: str) -> float:
 
 
 def split_rows(rule: SplitRule, scan: Scan) -> np.ndarray:
-    hashes = splits.RepeatNumberer()(scan[rule.key]) if rule.number_repeats else scan[rule.key]
+    hashes = splits.RepeatNumberer(rule.repeats_together)(scan[rule.key])
     is_newest = rule.newest_from is not None and scan["time"] >= rule.newest_from
     return splits.assign(rule, hashes, scan["held_out"] | is_newest)
 
@@ -90,3 +99,10 @@ def check_splits(counts: dict[str, int], rule: SplitRule, rows: int) -> None:
             f"The {split} split is empty, because {cause}. Add data, or raise its share in "
             "data.splits."
         )
+
+
+def dependent_by(rule: SplitRule, scan: Scan) -> tuple[str, ...]:
+    """Returns the columns in which rows agree if the gate must not count them as independent."""
+    has_copies = rule.repeats_together != 1 and splits.typical_repeats(scan[rule.key]) > 1.2
+    is_dependent = rule.key_role == "group" or has_copies
+    return tuple(column.name for column in rule.key) if is_dependent else ()

@@ -10,34 +10,48 @@ from calibrant.schemas.errors import listing
 from calibrant.schemas.table import SPLITS, SplitRule, fold
 
 TRAIN, VALIDATION, CALIBRATION, EVALUATION = range(len(SPLITS))
+_MOST_COPIES = 10
+"""Up to this many equal rows are taken for copies of one, as from oversampling or a join."""
 
 
-def has_few_distinct_rows(hashes: np.ndarray) -> bool:
-    """Says whether keeping equal rows together would skew the splits.
+def typical_repeats(hashes: np.ndarray) -> float:
+    """Returns how many rows have a row's hash, on average over rows: Σ n² / Σ n."""
+    return float(
+        np.square(np.unique(hashes, return_counts=True)[1], dtype=float).sum() / len(hashes)
+    )
 
-    With groups of equal rows of sizes n_g, a split's share varies as if there were only
-    (Σ n_g)² / Σ n_g² rows. Below 2,000 that moves the evaluation split by about a point. Mere
-    duplicates stay together all the same, or the model would be judged on rows it has seen.
+
+def repeats_to_keep_together(hashes: np.ndarray) -> int | None:
+    """Returns None unless keeping all equal rows together would skew the splits.
+
+    A split's share varies as if there were only `len(hashes) / typical_repeats(hashes)` rows.
+    Below 2,000, that moves the evaluation split by about a point. Copies stay together all the
+    same, or the model would be judged on rows that it has seen.
     """
-    sizes = np.unique(hashes, return_counts=True)[1].astype(float)
-    effective_rows = sizes.sum() ** 2 / np.square(sizes).sum()
-    return bool(effective_rows < min(2000, len(hashes) / 4))
+    if typical_repeats(hashes) <= max(_MOST_COPIES, len(hashes) / 2000):
+        return None
+    sizes = np.unique(hashes, return_counts=True)[1]
+    has_few_distinct_rows = sizes[sizes > _MOST_COPIES].sum() > len(hashes) / 2
+    return 1 if has_few_distinct_rows else _MOST_COPIES
 
 
 class RepeatNumberer:
-    """Gives the k-th row with some hash a hash of its own. The first keeps the one it has."""
+    """Gives each row beyond the first few with some hash a hash of its own."""
 
-    def __init__(self, seen: Mapping[int, int] | None = None) -> None:
+    def __init__(self, together: int | None, seen: Mapping[int, int] | None = None) -> None:
+        self._together = together
         self.seen = Counter(seen)
         """How often each hash has occurred so far."""
 
     def __call__(self, hashes: np.ndarray) -> np.ndarray:
+        if self._together is None:
+            return hashes
         distinct, group, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
         earlier = np.array([self.seen[each] for each in distinct.tolist()], np.int64)
         self.seen.update(dict(zip(distinct.tolist(), sizes.tolist(), strict=True)))
         rank = np.argsort(np.argsort(group, kind="stable"))
         number = (rank - (np.cumsum(sizes) - sizes - earlier)[group]).astype(np.uint64)
-        return np.where(number == 0, hashes, mix(hashes ^ mix(number)))
+        return np.where(number < self._together, hashes, mix(hashes ^ mix(number)))
 
 
 def assign(rule: SplitRule, hashes: np.ndarray, held_out: np.ndarray) -> np.ndarray:
@@ -63,7 +77,8 @@ def unfairness(earlier: SplitRule, today: SplitRule) -> str | None:
     if earlier.holdout != today.holdout:
         return "the evaluation rows are chosen in another way now"
     if today.holdout == "files":
-        return None
+        was_fitted = set(today.evaluated_files) & set(earlier.fitted_files)
+        return "data.eval_path names one of its training files" if was_fitted else None
     if today.holdout == "time":
         assert earlier.time and today.time  # noqa: PT018
         if fold(earlier.time.name) != fold(today.time.name):
@@ -76,7 +91,10 @@ def unfairness(earlier: SplitRule, today: SplitRule) -> str | None:
         if by_features and gone:
             return f"its rows were split by {listing(sorted(name for name, _ in gone))} too"
         return "rows are split by other columns now"
-    if earlier.number_repeats != today.number_repeats:
+    forced = zip(earlier.forced_spelling, today.forced_spelling, strict=True)
+    if earlier.missing != today.missing or any(a and b and a != b for (_, a), (_, b) in forced):
+        return "the cells by which rows are split are read in another way now"
+    if earlier.repeats_together != today.repeats_together:
         return "repeated rows are spread over the splits now"
     if today.shares.evaluation > earlier.shares.evaluation:
         return "the evaluation split is larger now"

@@ -17,11 +17,18 @@ from calibrant.readers.rows import read_rows
 from calibrant.readers.scan import Scan
 from calibrant.readers.slicing import crosses_of, plan_slicing
 from calibrant.readers.source import Source
-from calibrant.readers.split_rule import candidate_keys, check_splits, choose_rule, split_rows
+from calibrant.readers.split_rule import (
+    candidate_keys,
+    check_splits,
+    choose_rule,
+    dependent_by,
+    split_rows,
+)
 from calibrant.schemas.card import Signature
-from calibrant.schemas.config import Config, DataConfig
+from calibrant.schemas.config import Config
 from calibrant.schemas.errors import InputError, counted, listing, quoted
 from calibrant.schemas.plan import Plan, Target
+from calibrant.schemas.sections.data import DataConfig
 from calibrant.schemas.table import SPLITS, Column, DataFile, SplitRule, Table, fold
 
 MIN_ROWS = 50
@@ -44,7 +51,7 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
             "on the rows of one class. Remove it from gate.slices."
         )
     digests = [digest(source.name) for source in sources]
-    seen = profile(sources, data)
+    seen = profile(sources, data, data.missing_words())
     if seen.rows == 0:
         raise InputError(f"{data.path} has a header but no rows. Name a file with data.")
     task = config.task or infer_task(seen.columns[fold(data.label)])
@@ -58,7 +65,7 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
     cut = [column for column in columns.all if fold(column.name) in sliced]
     scan = Scan(columns, keys, cut, spellings)
     for source, spelling, is_held_out in zip(sources, seen.spellings, held_out, strict=True):
-        for rows in read_rows(source, spelling, data.missing):
+        for rows in read_rows(source, spelling, data.missing_words()):
             scan.add(rows, is_held_out)
     if scan.rows < MIN_ROWS:
         raise InputError(
@@ -66,36 +73,36 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
             f"and check a model. It needs at least {MIN_ROWS}, and works better with thousands."
         )
 
-    rule = choose_rule(data, columns, scan, role, keys, earlier)
+    files = tuple(
+        DataFile(path=s.name, sha256=sha, dialect=s.dialect, spelling=spelling, evaluation=held)
+        for s, sha, spelling, held in zip(sources, digests, seen.spellings, held_out, strict=True)
+    )
+    rule = choose_rule(data, files, columns, scan, role, keys, earlier)
     split_of_row = split_rows(rule, scan)
     counts = dict(zip(SPLITS, np.bincount(split_of_row, minlength=4).tolist(), strict=True))
     check_splits(counts, rule, scan.rows)
     classes, prior = _learnable_classes(label, spellings, scan, split_of_row)
     notes += _row_notes(rule, scan, split_of_row, seen, label, spellings, classes)
 
-    weight, group = (columns.roles.get(role) for role in ("weight", "group"))
-    files = zip(sources, digests, seen.spellings, held_out, strict=True)
+    weight = columns.roles.get("weight")
     return Plan(
         table=Table(
-            files=tuple(
-                DataFile(path=s.name, sha256=sha, dialect=s.dialect, spelling=sp, evaluation=held)
-                for s, sha, sp, held in files
-            ),
+            files=files,
             columns=columns.all,
-            missing=data.missing,
+            missing=data.missing_words(),
             label=label.name,
             label_spellings=spellings,
             weight=weight and weight.name,
-            group=group and group.name,
             features=tuple(column.name for column in columns.features),
             split=rule,
         ),
         rows=counts,
+        dependent_by=dependent_by(rule, scan),
         missing=dict(+scan.missing),
         signature=Signature(
             task=task,
             features=columns.features,
-            missing=data.missing,
+            missing=data.missing_words(),
             label=label.name,
             classes=classes,
             weight=weight and weight.name,
@@ -174,8 +181,16 @@ def _row_notes(
             yield f"The labels {listing(map(quoted, group))} are read as one class."
     if unseen := [quoted(name) for name in spellings if name not in classes]:
         yield f"Only evaluation rows have the label {listing(unseen)}, so the model must miss them."
-    if rule.number_repeats:
-        yield "Few rows are distinct, so equal rows are spread over the splits in file order."
+    if rare := [quoted(spellings[code]) for code in np.flatnonzero(np.bincount(scan["class"]) < 3)]:
+        yield (
+            f"Only one or two rows have the label {listing(rare)}, which still counts as a class. "
+            "If that is a typing mistake or a row of totals, correct or remove it."
+        )
+    if rule.repeats_together:
+        yield (
+            "So many rows have equal features that they are spread over the splits. If they are "
+            "copies of one another, remove the copies, or the gate sees rows that were trained on."
+        )
     elif rule.holdout != "hash":
         hashes, evaluated = scan[rule.key], split_of_row == splits.EVALUATION
         if overlap := int(np.isin(hashes[evaluated], hashes[~evaluated]).sum()):

@@ -1,7 +1,7 @@
 """What a SavedModel says about itself, in `assets.extra/calibrant.json`."""
 
 from calibrant.schemas.base import Frozen, Stored
-from calibrant.schemas.config import ModelConfig, TrainConfig
+from calibrant.schemas.sections.model import ModelConfig, TrainConfig
 from calibrant.schemas.table import Column, Spelling, SplitRule
 
 

@@ -53,7 +53,7 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
         content, folder, place = copy.deepcopy(dict(source)), Path.cwd(), "The config"
     else:
         path = Path(source, "calibrant.yaml") if Path(source).is_dir() else Path(source)
-        content, folder, place = _read(path), path.absolute().parent, str(path)
+        content, folder, place = _read(path), path.parent.resolve(), str(path)
     for key, value in (overrides or {}).items():
         _assign(content, key, value)
     return validated(Config, content, place).anchored(folder)

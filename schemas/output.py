@@ -33,6 +33,11 @@ class OutputFolder:
         return self.root / "metadata.sqlite"
 
     @property
+    def last_version(self) -> Path:
+        """Holds the highest number ever pushed, so that a deleted version's is not used again."""
+        return self.root / "last_version.txt"
+
+    @property
     def lock(self) -> Path:
         return self.root / ".lock"
 

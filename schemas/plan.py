@@ -36,6 +36,8 @@ class Baseline(Frozen):
 class Plan(Frozen):
     table: Table
     rows: dict[Split, int]
+    dependent_by: tuple[str, ...]
+    """Rows that agree in these columns are one group, or copies, and not independent."""
     missing: dict[str, int]
     """Missing values by column, over all rows of the files."""
     signature: Signature

@@ -1,7 +1,9 @@
 """What is known about a table: its files, its columns and how its rows are split."""
 
 import math
+import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field, model_validator
@@ -10,7 +12,7 @@ from calibrant.schemas.base import Frozen
 
 ColumnType = Literal["number", "category", "boolean", "date"]
 DecimalMark = Literal["point", "comma"]
-DateOrder = Literal["day_first", "month_first"]
+DateOrder = Literal["day_first", "month_first", "year_first"]
 Split = Literal["train", "validation", "calibration", "evaluation"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 
@@ -25,6 +27,11 @@ WHOLE_NUMBER = r"^(-?\d+)\.0$"
 def fold(name: str) -> str:
     """Returns the form in which names of columns and classes are compared."""
     return unicodedata.normalize("NFC", name).strip().lower()
+
+
+def missing_numbers(missing: Iterable[str]) -> list[float]:
+    """Returns the markers of a missing value that are numbers, such as -999."""
+    return [float(word) for word in missing if re.fullmatch(r"[-+]?\d+(\.\d*)?", word)]
 
 
 class Column(Frozen):
@@ -89,14 +96,21 @@ class SplitRule(Frozen):
     key: tuple[Column, ...]
     """The columns that are hashed."""
     key_role: Literal["group", "id", "features"]
-    number_repeats: bool = False
-    """Whether rows with the same key are numbered, so that they spread over the splits."""
+    missing: tuple[str, ...] = ()
+    forced_spelling: Spelling = Spelling()
+    """These two are the settings that decide which values the key's cells have."""
+    repeats_together: int | None = None
+    """Rows with the same key beyond this many are numbered, so that they spread over the splits.
+    None keeps them all together."""
     shares: Shares = Shares()
     holdout: Literal["hash", "time", "files"] = "hash"
     """What chooses the evaluation rows."""
     time: Column | None = None
     newest_from: float | None = None
     """The earliest time that belongs to the evaluation split."""
+    fitted_files: tuple[str, ...] = ()
+    evaluated_files: tuple[str, ...] = ()
+    """Digests, where whole files make the evaluation split."""
 
 
 class Table(Frozen):
@@ -109,7 +123,6 @@ class Table(Frozen):
     label_spellings: tuple[str, ...]
     """The usual spelling of every value of the label."""
     weight: str | None
-    group: str | None
     features: tuple[str, ...]
     split: SplitRule
 

@@ -13,8 +13,8 @@ from calibrant.readers.profile import profile
 from calibrant.readers.rows import read_rows
 from calibrant.readers.source import Source
 from calibrant.schemas.card import ModelCard
-from calibrant.schemas.config import Reading
 from calibrant.schemas.errors import InputError, listing
+from calibrant.schemas.sections.data import Reading
 from calibrant.schemas.table import fold
 from calibrant.serving.writers import check_output, table_writer
 
@@ -46,11 +46,9 @@ class Scorer:
         for source in sources:
             for feature in features:
                 source.require(feature.name, "the model reads it; an empty column will do")
-        if "missing" not in reading.model_fields_set:
-            reading = reading.model_copy(update={"missing": card.signature.missing})
-        self._missing = reading.missing
+        self._missing = reading.missing_words(card.signature.missing)
         spelled = {fold(feature.name) for feature in features if feature.type in ("number", "date")}
-        seen = profile(sources, reading, only=spelled, otherwise=card.spelling)
+        seen = profile(sources, reading, self._missing, only=spelled, otherwise=card.spelling)
         self._spellings, self.rows = seen.spellings, seen.rows
         if not self.rows:
             raise InputError(f"{sources[0].name} has no rows to score. Name a table with data.")

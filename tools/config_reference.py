@@ -16,7 +16,7 @@ Node = dict[str, Any]
 INTRODUCTION = """\
 # Config reference
 
-<!-- Generated from schemas/config.py by `make docs`. -->
+<!-- Generated from the classes in schemas/ by `make docs`. -->
 
 Only `name`, `data.path` and `data.label` are required. `--set KEY=VALUE` overrides any key for
 one run, as in `--set train.epochs=5` or `--set 'gate.slices=[sex, race]'`. Names of columns and

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from calibrant.schemas.table import FALSE_WORDS, TRUE_WORDS, WHOLE_NUMBER, fold
+from calibrant.schemas.table import FALSE_WORDS, TRUE_WORDS, WHOLE_NUMBER, fold, missing_numbers
 
 _ISO_DATE = (
     r"(\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
@@ -16,8 +16,15 @@ _ISO_DATE = (
 def clean(text: tf.Tensor, missing: Sequence[str]) -> tf.Tensor:
     """Trims and lowers text, and turns a word for a missing value into the empty string."""
     text = tf.strings.lower(tf.strings.regex_replace(text, r"^[\s\pZ]+|[\s\pZ]+$", ""), "utf-8")
-    text = tf.where(_is_one_of(text, missing), "", text)
-    return tf.strings.regex_replace(text, WHOLE_NUMBER, r"\1")
+    text = tf.strings.regex_replace(text, WHOLE_NUMBER, r"\1")
+    return tf.where(_is_one_of(text, missing), "", text)
+
+
+def clean_numbers(values: tf.Tensor, missing: Sequence[str]) -> tf.Tensor:
+    """Turns a marker for a missing value, such as -999, into NaN."""
+    for marker in missing_numbers(missing):
+        values = tf.where(values == marker, float("nan"), values)
+    return values
 
 
 def unify_booleans(cleaned: tf.Tensor) -> tf.Tensor:

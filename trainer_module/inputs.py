@@ -12,7 +12,7 @@ from pathlib import Path
 import tensorflow as tf
 import tensorflow_transform as tft
 
-from calibrant.schemas.config import TrainConfig
+from calibrant.schemas.sections.model import TrainConfig
 from calibrant.trainer_module.loop import TrainingData
 from calibrant.trainer_module.steps import Batch
 

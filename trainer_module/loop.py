@@ -10,9 +10,9 @@ from pathlib import Path
 import tensorflow as tf
 
 from calibrant.schemas.card import Training
-from calibrant.schemas.config import TrainConfig
 from calibrant.schemas.errors import CalibrantError
 from calibrant.schemas.events import TrainingProgress, announce
+from calibrant.schemas.sections.model import TrainConfig
 from calibrant.trainer_module.model import Model
 from calibrant.trainer_module.steps import Steps, build_optimizer
 from calibrant.trainer_module.weights import Snapshot

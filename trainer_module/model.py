@@ -4,7 +4,7 @@ import tensorflow as tf
 import tf_keras
 
 from calibrant.schemas import registry
-from calibrant.schemas.config import ModelConfig
+from calibrant.schemas.sections.model import ModelConfig
 from calibrant.trainer_module.layers.base import Linear, Role
 from calibrant.trainer_module.layers.forward import Mode, Pass, forward_pass, stack, unstack
 from calibrant.trainer_module.layers.table_encoder import TableEncoder

@@ -10,7 +10,7 @@ from tfx.components.trainer.fn_args_utils import FnArgs
 
 from calibrant.schemas.base import Frozen
 from calibrant.schemas.card import ModelCard, Signature
-from calibrant.schemas.config import ModelConfig, TrainConfig
+from calibrant.schemas.sections.model import ModelConfig, TrainConfig
 from calibrant.schemas.table import Spelling, SplitRule
 from calibrant.trainer_module.export import export, weights_digest
 from calibrant.trainer_module.inputs import load_data

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import tensorflow as tf
 import tf_keras
 
-from calibrant.schemas.config import TrainConfig
+from calibrant.schemas.sections.model import TrainConfig
 from calibrant.trainer_module.layers.base import Role
 from calibrant.trainer_module.layers.forward import Mode
 from calibrant.trainer_module.model import Features, Model

@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
-from calibrant.schemas.config import TrainConfig
 from calibrant.schemas.errors import InputError
+from calibrant.schemas.sections.model import TrainConfig
 
 _CPU_REPLICAS = 2
 

@@ -65,7 +65,7 @@ def init(
 def _lines(config: Config, advice: Advice, folder: Path) -> Iterator[str]:
     given = config.model_dump(mode="json", exclude_unset=True)
     data, gate = given.pop("data"), given.pop("gate", {})
-    if config.output == str(Path("runs", config.name).resolve()):
+    if config.output == str(Path.cwd() / "runs" / config.name):
         del given["output"]
     # A path that climbs far out of the config's folder would break as soon as that moves.
     relative = os.path.relpath(config.data.path, folder)

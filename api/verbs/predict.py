@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from calibrant.readers.source import MemorySource
-from calibrant.schemas.config import Config, Reading
+from calibrant.schemas.config import Config
 from calibrant.schemas.config_file import validated
+from calibrant.schemas.sections.data import Reading
 from calibrant.serving import batch
 from calibrant.serving.locate import locate_model
 

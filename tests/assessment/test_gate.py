@@ -6,9 +6,9 @@ from scoring import assessor_of, outcomes, scored, sums_of, verdict_on
 
 from calibrant.assessment.gate import decide
 from calibrant.assessment.sums import BLOCKS
-from calibrant.schemas.config import GateConfig
 from calibrant.schemas.errors import InputError
 from calibrant.schemas.plan import Baseline
+from calibrant.schemas.sections.gate import GateConfig
 from calibrant.schemas.slices import OVERALL
 from calibrant.schemas.verdict import Verdict
 
@@ -67,6 +67,28 @@ def test_uneven_weights_do_not_refuse_a_perfect_model():
 
     failed = [any(c.outcome == "failed" and c.name != "skill" for c in v.checks) for v in verdicts]
     assert sum(failed) <= 5
+
+
+def test_a_tripled_rare_class_is_found_when_it_is_not_the_positive_one():
+    rng = np.random.default_rng(0)
+    risk = rng.beta(4, 196, 8000)
+
+    verdict = verdict_on(scored(1 - risk, rng.random(8000) > 3 * risk))
+
+    assert outcomes(verdict, "calibration") == ["passed"]
+    assert any("of '0' and there are" in reason for reason in verdict.reasons)
+
+
+def test_a_new_class_neither_hides_nor_fakes_a_loss_to_the_serving_model():
+    truth, labels = draw(400)
+    labels = np.where(np.arange(400) < 40, 2, labels)
+    serving = scored(truth, labels)
+    extended = scored(np.stack([0.9 * (1 - truth), 0.9 * truth, np.full(400, 0.1)], axis=1), labels)
+    assessor = assessor_of(extended)
+
+    loss = assessor.baseline_loss(extended, assessor_of(serving), serving)
+
+    np.testing.assert_allclose(loss, assessor.log_loss(extended))
 
 
 def test_a_refusal_names_the_slice_the_figure_the_limit_and_the_rows():

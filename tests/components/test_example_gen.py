@@ -54,7 +54,7 @@ def test_records_hold_every_row_in_its_split(tmp_path, monkeypatch, columns):
 
     written = generate(plan, tmp_path)
 
-    assert plan.table.split.number_repeats == bool(columns)
+    assert plan.table.split.repeats_together == (1 if columns else None)
     expected = ingested(plan).drop(columns="order")
     pd.testing.assert_frame_equal(in_order(written), in_order(expected), check_dtype=False)
 

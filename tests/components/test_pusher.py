@@ -4,7 +4,8 @@ import pytest
 
 from calibrant.components import pusher
 from calibrant.schemas.card import ModelCard, Signature, Training
-from calibrant.schemas.config import ModelConfig, TrainConfig
+from calibrant.schemas.output import OutputFolder
+from calibrant.schemas.sections.model import ModelConfig, TrainConfig
 from calibrant.schemas.table import Spelling, SplitRule
 from calibrant.schemas.verdict import Verdict
 
@@ -35,11 +36,15 @@ def test_versions_rise_by_number_and_the_same_model_adds_none(model, tmp_path):
     for name in ("9", "10"):
         shutil.copytree(model(name), serving / name)
 
-    pushes = [pusher.push(model(name), PASSED, serving) for name in ("a", "a", "b", "a")]
+    pushes = [
+        pusher.push(model(name), PASSED, OutputFolder(tmp_path)) for name in ("a", "a", "b", "a")
+    ]
 
     assert [push.status for push in pushes] == ["pushed", "unchanged", "pushed", "pushed"]
     assert [push.model for push in pushes] == [str(serving / n) for n in ("11", "11", "12", "13")]
     assert Verdict.read(serving / "13" / "assets.extra") == PASSED
+    shutil.rmtree(serving / "13")
+    assert pusher.push(model("c"), PASSED, OutputFolder(tmp_path)).model == str(serving / "14")
 
 
 def test_a_push_that_dies_leaves_no_numbered_folder(model, tmp_path, monkeypatch):
@@ -52,8 +57,8 @@ def test_a_push_that_dies_leaves_no_numbered_folder(model, tmp_path, monkeypatch
         patch.setattr(pusher, "_sync", die)
         patch.setattr(shutil, "rmtree", lambda *args, **kwargs: None)  # As after kill -9.
         with pytest.raises(OSError, match="No space"):
-            pusher.push(model("a"), PASSED, serving)
+            pusher.push(model("a"), PASSED, OutputFolder(tmp_path))
 
     assert [child.name.isdecimal() for child in serving.iterdir()] == [False]
-    pusher.push(model("a"), PASSED, serving)
+    pusher.push(model("a"), PASSED, OutputFolder(tmp_path))
     assert [child.name for child in serving.iterdir()] == ["1"]

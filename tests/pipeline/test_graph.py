@@ -56,6 +56,7 @@ def test_a_config_change_starts_at_the_step_that_uses_it(settings, key, value, s
         ("trainer_module.loop", "Trainer"),
         ("trainer_module.layers.batch_ensemble", "Trainer"),
         ("assessment.temperature", "Calibrator"),
+        ("schemas.sections.gate", "Evaluator"),
         ("assessment.gate", "Gate"),
         ("trainer_module.layers.variational", None),
         ("cli.display", None),

@@ -304,6 +304,7 @@ def test_a_worse_model_is_refused_until_the_baseline_is_ignored(project):
     ("change", "data", "reason"),
     [
         (lambda f: f.drop(columns="spend"), {}, "reads spend, which the data no longer has"),
+        (lambda f: f.replace({"stayed": "kept"}), {}, "its classes are left and stayed"),
         (lambda f: f, {"data.types": {"spend": "category"}}, "reads spend as a number"),
         (lambda f: f, {"data.label": "shop", "data.positive": None, "gate.slices": []}, "outcome"),
     ],

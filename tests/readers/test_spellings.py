@@ -45,6 +45,7 @@ FORMS = {
     "trailing_separators": lambda f: as_csv(f).replace("\n", ",,\n"),
     "trailing_separators_in_rows": lambda f: as_csv(f).replace("\n", ",\n").replace(",\n", "\n", 1),
     "spaces": lambda f: as_csv(f).replace(",", " , "),
+    "quotes_after_spaces": lambda f: as_csv(f, quoting=1).replace('","', '", "'),
     "no_last_newline": lambda f: as_csv(f).rstrip(),
     "upper_case_header": lambda f: as_csv(f.rename(columns=str.upper)),
     "words_for_missing": lambda f: as_csv(f, na_rep="n/a"),
@@ -125,6 +126,75 @@ def test_a_column_has_one_type_over_all_files(tmp_path, frame):
     assert set(rows["code"]) == {"7", "B"}
 
 
+def test_one_padded_number_does_not_make_a_code(tmp_path, frame):
+    table = frame.assign(age=["09", *frame.age[1:]])
+
+    assert read(write(table, tmp_path / "padded.csv")).age[0] == 9
+
+
+def test_letters_that_only_look_like_truth_values_stay_apart(tmp_path, frame):
+    plan = plan_for(write(frame.assign(answer=list("TFNF") * 50), tmp_path / "letters.csv"))
+
+    assert plan.table.require("answer").type == "category"
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_markers_of_missing_values_add_to_the_usual_ones(tmp_path, frame, name):
+    table = frame.assign(age=[-999.0, *frame.age[1:]], region=["NA", "null", "unk", "EU"] * 50)
+
+    plan = plan_for(
+        write(table, tmp_path / name), data={"missing": [-999, "unk"], "not_missing": "na"}
+    )
+
+    assert (plan.missing["age"], plan.missing["region"]) == (1, 100)
+
+
+def test_a_decimal_comma_does_not_apply_to_stored_numbers(tmp_path, frame):
+    path = write(frame.assign(rate=4.125 + frame.index % 2), tmp_path / "t.parquet")
+
+    rows = ingested(plan_for(path, data={"decimal": "comma"}))
+
+    assert (rows.rate[0], rows.spend[1]) == (4.125, frame.spend[1])
+
+
+def test_an_unnamed_last_column_and_a_link_are_read(tmp_path, frame):
+    write(frame.assign(**{"": frame.index % 3}), tmp_path / "blob.gz")
+    (tmp_path / "blob.gz").rename(tmp_path / "blob")
+    (tmp_path / "link.csv.gz").symlink_to(tmp_path / "blob")
+
+    assert read(tmp_path / "link.csv.gz").column_7.tolist() == (frame.index % 3).tolist()
+
+
+def test_stray_quotes_in_any_column_do_not_swallow_rows(tmp_path, frame):
+    region = frame.region.mask(frame.index == 20, '"great').mask(frame.index == 90, '"bad')
+    path = write(frame.assign(region=region), tmp_path / "t.tsv", sep="\t", quoting=3)
+
+    with pytest.raises(InputError, match="the row after line 21 has a quote"):
+        plan_for(path)
+
+
+@pytest.mark.parametrize(
+    ("change", "note"),
+    [
+        (lambda f: f.assign(outcome=[*f.outcome[1:], "Total"]), "have the label 'Total'"),
+        (lambda f: with_dates(f, "%m/%d/%y"), "two digits is taken to lie from 1969 to 2068"),
+        (lambda f: f.assign(zip=[f"{i % 7:05}" for i in f.index]), "zip is read as a category"),
+    ],
+)
+def test_a_reading_that_may_surprise_is_reported(tmp_path, frame, change, note):
+    assert any(note in each for each in plan_for(write(change(frame), tmp_path / "t.csv")).notes)
+    assert (
+        plan_for(write(with_dates(frame.dropna(), "%d.%m.%Y %H:%M"), tmp_path / "t.csv")).notes
+        == ()
+    )
+
+
+def test_a_column_that_lives_only_in_folder_names_is_reported(tmp_path, frame):
+    frame.to_parquet(tmp_path / "set", partition_cols=["member"], index=False)
+
+    assert "folders are named by member" in plan_for(tmp_path / "set").notes[0]
+
+
 def test_digits_that_are_codes_stay_text(tmp_path, frame):
     coded = frame.assign(zip=[f"{i % 7:05}" for i in frame.index], card=2**60 + frame.index)
 
@@ -193,6 +263,8 @@ def test_lines_are_counted_past_titles_and_quoted_newlines(tmp_path, frame):
         ("1,234", "decimal", "comma", 1.234),
         ("01/02/2024", "date_order", "day_first", pd.Timestamp("2024-02-01")),
         ("01/02/2024", "date_order", "month_first", pd.Timestamp("2024-01-02")),
+        ("21-03-08", "date_order", "year_first", pd.Timestamp("2021-03-08")),
+        ("21-03-70", "date_order", "day_first", pd.Timestamp("1970-03-21")),
     ],
 )
 def test_what_reads_both_ways_asks_for_its_key(tmp_path, frame, cell, key, value, expected):
@@ -208,7 +280,7 @@ def test_what_reads_both_ways_asks_for_its_key(tmp_path, frame, cell, key, value
 def test_dates_in_both_orders_are_refused(tmp_path, frame):
     table = frame.assign(joined=["25/01/2024"] * 199 + ["01/25/2024"])
 
-    with pytest.raises(InputError, match=r"line 201, column 'joined'.*not day first"):
+    with pytest.raises(InputError, match=r"line 201, column 'joined'.*when read day_first"):
         plan_for(write(table, tmp_path / "mixed.csv"))
 
 

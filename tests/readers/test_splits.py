@@ -86,6 +86,7 @@ def test_the_stored_key_keeps_the_splits_when_columns_change(frame, split, chang
         (lambda f: f.drop(columns="age"), {}, "split by age too"),
         (lambda f: f.assign(n=f.index), {"id": "n"}, "other columns"),
         (lambda f: f, {"splits": {"evaluation": 0.4}}, "larger"),
+        (lambda f: f, {"missing": ["North"]}, "read in another way"),
         (lambda f: f, {"time": "joined"}, "another way"),
     ],
 )
@@ -109,10 +110,37 @@ def test_other_shares_leave_the_evaluation_rows_alone(frame, split):
     assert unfairness(rule, today) is None
 
 
-def test_duplicates_stay_together(frame, split):
-    _, splits = split(pd.concat([frame, frame], ignore_index=True))
+@pytest.mark.parametrize("blank_rows", [0, 1500], ids=["copies", "copies_and_one_large_group"])
+def test_copies_stay_together_and_the_gate_does_not_count_them_apart(tmp_path, frame, blank_rows):
+    blank = frame[:blank_rows].assign(spend=None, age=None, region=None, joined=None, member="no")
+    table = pd.concat([frame[:1500]] * 5 + [blank], ignore_index=True)
 
-    assert splits[:4000].tolist() == splits[4000:].tolist()
+    plan = plan_for(write(table, tmp_path / "copies.csv"))
+
+    splits = ingested(plan).split
+    assert splits[:7500].tolist() == splits[:1500].tolist() * 5
+    assert splits.value_counts(normalize=True).to_dict() == pytest.approx(SHARES, abs=0.03)
+    assert plan.dependent_by == plan.table.features
+    assert plan_for(write(frame, tmp_path / "distinct.csv")).dependent_by == ()
+
+
+def test_a_whole_float_is_the_same_id_in_csv_and_parquet(frame, split):
+    table = frame.assign(n=1e10 + 1000.0 * frame.index)
+
+    as_csv, as_parquet = (split(table, name=n, data={"id": "n"})[1] for n in ("t.csv", "t.parquet"))
+
+    pd.testing.assert_series_equal(as_csv, as_parquet)
+
+
+def test_evaluating_on_a_former_training_file_is_unfair(tmp_path, frame):
+    _, b, c = (write(frame[i::3], tmp_path / f"{i}.csv") for i in range(3))
+
+    first, same, swapped = (
+        plan_for(tmp_path, data={"eval_path": f}).table.split for f in (c, c, b)
+    )
+
+    assert unfairness(first, same) is None
+    assert "one of its training files" in unfairness(first, swapped)
 
 
 def test_few_distinct_rows_keep_the_shares_and_the_class_balance(tmp_path):
@@ -133,11 +161,11 @@ def test_few_distinct_rows_keep_the_shares_and_the_class_balance(tmp_path):
 
 @given(st.lists(st.integers(0, 5), min_size=1, max_size=40), st.integers(0, 40))
 def test_repeats_are_numbered_alike_however_they_are_batched(values, cut):
-    hashes, numberer = np.array(values, np.uint64), RepeatNumberer()
+    hashes, numberer = np.array(values, np.uint64), RepeatNumberer(1)
 
     in_batches = np.concatenate([numberer(hashes[:cut]), numberer(hashes[cut:])])
 
-    assert in_batches.tolist() == RepeatNumberer()(hashes).tolist()
+    assert in_batches.tolist() == RepeatNumberer(1)(hashes).tolist()
     assert len(set(in_batches)) == len(values)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from calibrant.schemas.card import Signature
-from calibrant.schemas.config import ModelConfig
+from calibrant.schemas.sections.model import ModelConfig
 from calibrant.trainer_module.layers.table_encoder import TableEncoder
 from calibrant.trainer_module.loop import TrainingData
 from calibrant.trainer_module.model import Model

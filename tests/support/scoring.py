@@ -6,8 +6,8 @@ import pyarrow as pa
 from calibrant.assessment.assessor import Scored, assessor_for
 from calibrant.assessment.gate import decide
 from calibrant.assessment.sums import merge, total, total_by_part
-from calibrant.schemas.config import GateConfig
 from calibrant.schemas.plan import Target
+from calibrant.schemas.sections.gate import GateConfig
 from calibrant.schemas.slices import OVERALL
 
 

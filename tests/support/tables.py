@@ -28,7 +28,7 @@ def customers(rows=600, seed=0):
 
 
 def config_for(path, label="outcome", **sections):
-    data = {"path": str(path), "label": label, **sections.pop("data", {})}
+    data = {"path": path, "label": label, **sections.pop("data", {})}
     return load_config({"name": "test", "data": data, **sections})
 
 

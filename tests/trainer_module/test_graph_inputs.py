@@ -60,6 +60,12 @@ def test_text_is_cleaned_as_the_reader_cleans_it(tf):
     assert [text.decode() for text in cleaned.numpy()] == ["zürich", "", "3", "true", "false"]
 
 
+def test_a_marker_is_missing_in_text_and_in_numbers(tf):
+    assert cell_ops.clean(tf.constant(["-999.0"]), ["-999"]).numpy().tolist() == [b""]
+    cleaned = cell_ops.clean_numbers(tf.constant([-999.0, 1]), ["na", "-999"])
+    np.testing.assert_array_equal(cleaned, [np.nan, 1])
+
+
 def test_positions_interpolate_between_distinct_quantiles(tf):
     quantiles = np.array([[0, 0, 0, 10, 20, 20, 100], [5] * 7], np.float32)
     values = np.array([-np.inf, -1, 0, 4, 10, 20, 60, 100, np.inf], np.float32)

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 import tf_keras
 
-from calibrant.schemas.config import ModelConfig
+from calibrant.schemas.sections.model import ModelConfig
 from calibrant.trainer_module.layers import operations
 from calibrant.trainer_module.layers.base import Activation, Linear
 from calibrant.trainer_module.layers.dropout import Dropout

@@ -1,0 +1,76 @@
+"""The `data` section."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import (
+    Field,
+    model_validator,
+)
+
+from calibrant.schemas.base import Frozen
+from calibrant.schemas.sections.fields import (
+    Names,
+    Text,
+)
+from calibrant.schemas.table import MISSING, ColumnType, DateOrder, DecimalMark, Shares, fold
+
+
+class Reading(Frozen):
+    """How a file is spelled, where that cannot be told by looking at it."""
+
+    separator: Annotated[str, Field(pattern=r"^[\t -~]$")] | None = None
+    """The character between the cells of a CSV file. Found by looking when absent."""
+    encoding: str | None = None
+    """The text encoding of a CSV file. UTF-8, UTF-16 and Windows-1252 are found by looking."""
+    decimal: DecimalMark | None = None
+    """The decimal mark. Needed only where every value reads both ways, as 1,234 does."""
+    date_order: DateOrder | None = None
+    """Needed only where every date reads both ways, as 01/02/2024 and 21-03-08 do."""
+    missing: Names = ()
+    """Words or numbers that stand for a missing value, beside an empty cell, NA, N/A, #N/A, NaN,
+    null and ?. Letter case does not matter."""
+    not_missing: Names = ()
+    """Those of the usual words that are real values here, such as NA for North America."""
+
+    def missing_words(self, usual: Iterable[str] = MISSING) -> tuple[str, ...]:
+        words = {*map(fold, usual), *map(fold, self.missing)}
+        return tuple(sorted(words - {*map(fold, self.not_missing)}))
+
+
+class DataConfig(Reading):
+    """The table, and what its columns mean."""
+
+    path: Text
+    """A CSV (also gzipped) or Parquet file, a folder of them or a glob, relative to the config."""
+    label: Text
+    """The column to predict."""
+    positive: Text | None = None
+    """Of two classes, the one whose probability the gate checks. By default it is true, yes or
+    1, or else the rarer class."""
+    ignore: Names = ()
+    """Columns that the model must not see. They can still be sliced on."""
+    types: dict[str, ColumnType] = Field(default_factory=dict)
+    """Column types that replace the inferred ones."""
+    id: Text | None = None
+    """A column that identifies a row. It decides the row's split and is not a feature."""
+    group: Text | None = None
+    """A column, such as a patient, whose rows share a split (unless `time` divides them) and
+    are not treated as independent by the gate. It is not a feature."""
+    time: Text | None = None
+    """A date or number column. The newest rows become the evaluation split. It is not a
+    feature."""
+    weight: Text | None = None
+    """A column of row weights for training, calibration and the gate. It is not a feature."""
+    eval_path: Text | None = None
+    """Files that replace the evaluation split."""
+    splits: Shares = Shares()
+    curated_schema: Text | None = None
+    """A TensorFlow Metadata schema (`.pbtxt`) to check the data against, in place of the one
+    inferred from the training split."""
+
+    @model_validator(mode="after")
+    def _one_evaluation_split(self) -> "DataConfig":
+        if self.time and self.eval_path:
+            raise ValueError("time and eval_path each choose the evaluation rows. Keep one.")
+        return self
