@@ -9,16 +9,19 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 import tensorflow_transform as tft
 
-from calibrant.schemas.sections.model import TrainConfig
+from calibrant.schemas.sections.model import ModelConfig, TrainConfig
+from calibrant.trainer_module.layers.table_encoder import VOCABULARY, TableEncoder, choose_pieces
 from calibrant.trainer_module.loop import TrainingData
 from calibrant.trainer_module.steps import Batch
 
 _CHUNK_CELLS = 1 << 20
 _CHUNKS_SHUFFLED = 8
 _VALIDATION_BATCH = 1024
+_SAMPLE_ROWS = 50_000
 
 
 def default_batch_size(rows: int) -> int:
@@ -69,3 +72,14 @@ def load_data(
         batches_from=lambda first: tf.data.Dataset.counter(first).flat_map(epoch).prefetch(16),
         validation=chunks(validation_files, "validation").rebatch(_VALIDATION_BATCH),
     )
+
+
+def fit_encoder(
+    data: TrainingData, transform: tft.TFTransformOutput, config: ModelConfig
+) -> TableEncoder:
+    pieces: tuple[int, ...] = ()
+    if "positions" in data.validation.element_spec:
+        steps = min(data.steps_per_epoch, math.ceil(_SAMPLE_ROWS / data.batch_size))
+        sample = np.concatenate([batch["positions"] for batch in data.batches_from(0).take(steps)])
+        pieces = choose_pieces(sample, rows=data.rows, bins=config.bins)
+    return TableEncoder(pieces, transform.vocabulary_size_by_name(VOCABULARY))

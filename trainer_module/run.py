@@ -13,8 +13,7 @@ from calibrant.schemas.card import ModelCard, Signature
 from calibrant.schemas.sections.model import ModelConfig, TrainConfig
 from calibrant.schemas.table import Spelling, SplitRule
 from calibrant.trainer_module.export import export, weights_digest
-from calibrant.trainer_module.inputs import load_data
-from calibrant.trainer_module.layers.table_encoder import VOCABULARY, TableEncoder, default_bins
+from calibrant.trainer_module.inputs import fit_encoder, load_data
 from calibrant.trainer_module.loop import Loop
 from calibrant.trainer_module.model import Model
 from calibrant.trainer_module.strategies import build_strategy
@@ -45,13 +44,7 @@ def run_fn(fn_args: FnArgs) -> None:
         data = load_data(
             fn_args.train_files, fn_args.eval_files, transform, settings.train, Path(cache)
         )
-        positions = data.validation.element_spec.get("positions")
-        numbers = positions.shape[1] if positions else 0
-        encoder = TableEncoder(
-            numbers=numbers,
-            bins=settings.model.bins or default_bins(data.rows, numbers),
-            vocabulary=transform.vocabulary_size_by_name(VOCABULARY),
-        )
+        encoder = fit_encoder(data, transform, settings.model)
 
         def build() -> Model:
             return Model(task_for(settings.signature), encoder, settings.model, settings.train.seed)

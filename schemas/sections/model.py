@@ -25,18 +25,19 @@ class ModelConfig(Frozen):
     """How the model expresses what it does not know."""
     network: NetworkName = "mlp"  # type: ignore[valid-type]
     """The architecture."""
-    hidden: tuple[Annotated[int, Field(ge=1, le=16384)], ...] = (128, 128)
+    hidden: tuple[Annotated[int, Field(ge=1, le=16384)], ...] = (128,)
     """The widths of the hidden layers."""
     dropout: Annotated[float, Field(ge=0, lt=1)] | None = None
-    """The share of hidden units dropped in training. By default 0.2, or 0 for `variational`."""
+    """The share of hidden units dropped in training. By default 0.1, or 0 for `variational`."""
     bins: Annotated[int, Field(ge=1, le=512)] | None = None
-    """Linear pieces in the encoding of each number. By default from 4 to 96, by the table's
-    size."""
+    """Linear pieces in the encoding of a number. By default from 4 to 48, by the rows. A column
+    of up to 128 repeated values gets a piece for each instead."""
     members: Annotated[int, Field(ge=2, le=128)] = 8
     """`batch_ensemble`: the number of members."""
-    fast_weight_init: Annotated[FiniteFloat, Field(le=1)] = 0.5
+    fast_weight_init: Annotated[FiniteFloat, Field(le=1)] | None = None
     """`batch_ensemble`: a value v > 0 starts fast weights at +1 with probability v and at -1
-    otherwise. A value v <= 0 draws them from N(1, v²)."""
+    otherwise. A value v <= 0 draws them from N(1, v²). By default they start at 1, except for
+    random signs on the first layer's inputs."""
     draws: Annotated[int, Field(ge=2, le=256)] = 16
     """`variational`: posterior draws frozen into the pushed model."""
     initial_scale: Positive = 0.01
@@ -59,7 +60,7 @@ class TrainConfig(Frozen):
     batch_size: PositiveInt | None = None
     """Rows per step, over all replicas. By default from 16 to 256, by the rows."""
     learning_rate: Positive | None = None
-    """The step size of AdamW. By default 0.002, or 0.006 for `batch_ensemble`."""
+    """The step size of AdamW. By default 0.002, or 0.003 for `batch_ensemble`."""
     weight_decay: NonNegative = 0.0003
     """Decoupled decay of kernels, per unit of learning rate."""
     ema: Annotated[float, Field(ge=0, lt=1)] = 0.99

@@ -74,8 +74,8 @@ def sample_live(tf, result, rows, rounds):
     import tensorflow_transform as tft
 
     from calibrant.schemas.card import ModelCard
+    from calibrant.trainer_module.inputs import fit_encoder, load_data
     from calibrant.trainer_module.layers.forward import Mode
-    from calibrant.trainer_module.layers.table_encoder import VOCABULARY, TableEncoder
     from calibrant.trainer_module.model import Model
     from calibrant.trainer_module.tasks.base import task_for
 
@@ -87,8 +87,9 @@ def sample_live(tf, result, rows, rounds):
         for c in card.signature.features
     }
     features = transform.transform_features_layer()(raw)
-    numbers = features["positions"].shape[1]
-    encoder = TableEncoder(numbers, card.model.bins, transform.vocabulary_size_by_name(VOCABULARY))
+    records = [f"{result.artifacts['ExampleGen.examples']}/Split-train/*"]
+    data = load_data(records, records, transform, card.train, Path(result.log).parent)
+    encoder = fit_encoder(data, transform, card.model)
     model = Model(task_for(card.signature), encoder, card.model, seed=1)
     [folder] = Path(result.tensorboard).glob("*/checkpoints")
     checkpoint = tf.train.Checkpoint(kept=model.network.variables)

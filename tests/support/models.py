@@ -14,7 +14,7 @@ SIGNATURE = Signature(task="classification", features=(), missing=(), label="y",
 
 def build_model(seed=0, **config):
     config = ModelConfig(**{"hidden": (8,), "members": 3, "draws": 4, **config})
-    return Model(task_for(SIGNATURE), TableEncoder(numbers=2, bins=3, vocabulary=4), config, seed)
+    return Model(task_for(SIGNATURE), TableEncoder(pieces=(3, 2), vocabulary=4), config, seed)
 
 
 def make_rows(count, seed=0):

@@ -6,7 +6,7 @@ from calibrant.schemas.registry import METHODS
 from calibrant.trainer_module.layers.batch_ensemble import BatchEnsembleLinear
 from calibrant.trainer_module.layers.forward import Mode, forward_pass
 from calibrant.trainer_module.layers.operations import Dense
-from calibrant.trainer_module.layers.table_encoder import TableEncoder
+from calibrant.trainer_module.layers.table_encoder import TableEncoder, choose_pieces
 from calibrant.trainer_module.layers.variational import VariationalLinear
 
 pytestmark = pytest.mark.usefixtures("tf")
@@ -22,11 +22,11 @@ def variational(draws=4, initial_scale=0.3, prior_scale=None):
     return layer, layer.mean.numpy(), np.log1p(np.exp(layer.rho.numpy()))
 
 
-@pytest.mark.parametrize("fast_weight_init", [0.5, -0.5])
-def test_a_batch_ensemble_member_is_a_plain_layer_with_a_rank_one_factor(fast_weight_init):
+@pytest.mark.parametrize("start", [0.5, -0.5])
+def test_a_batch_ensemble_member_is_a_plain_layer_with_a_rank_one_factor(start):
     rng = np.random.default_rng(0)
     layer = BatchEnsembleLinear(
-        Dense(3), None, rng=rng, members=2, fast_weight_init=fast_weight_init
+        Dense(3), None, rng=rng, members=2, input_init=start, output_init=start
     )
     layer(np.tile(X, (2, 1)))
     layer.bias.assign(rng.normal(size=(2, 3)))
@@ -91,10 +91,18 @@ def test_the_table_encoder_ramps_numbers_and_marks_known_tokens(tf):
         "tokens": tf.constant([[2, 0], [-1, 1]]),
     }
 
-    encoded = TableEncoder(numbers=1, bins=4, vocabulary=3)(features).numpy()
+    encoded = TableEncoder(pieces=(4,), vocabulary=3)(features).numpy()
 
     assert encoded[:, :3].tolist() == [[1, 0, 1], [0, 1, 0]]
     assert (encoded[:, 3:] + 0.5).tolist() == [[0, 0, 0, 0], [1, 1, 0.5, 0]]
+
+
+def test_repeated_values_get_a_piece_each_and_other_numbers_only_a_few():
+    rng = np.random.default_rng(0)
+    positions = np.stack([rng.random(900), rng.integers(0, 30, 900) / 29, np.zeros(900)], axis=1)
+
+    assert choose_pieces(positions, rows=900, bins=6) == (6, 29, 1)
+    assert choose_pieces(positions[:100], rows=100, bins=None) == (4, 4, 1)
 
 
 @pytest.mark.parametrize("method", METHODS)

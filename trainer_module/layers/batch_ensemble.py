@@ -18,17 +18,23 @@ class BatchEnsembleLinear(Linear):
         *,
         rng: np.random.Generator,
         members: int,
-        fast_weight_init: float,
+        input_init: float,
+        output_init: float,
     ) -> None:
+        """Args:
+        input_init: A value v > 0 starts r at +1 with probability v, and otherwise at −1. A
+            value v ≤ 0 draws it from N(1, v²).
+        output_init: The same for s.
+        """
         super().__init__(operation, activation, rng=rng)
         self.members = members
-        self.fast_weight_init = fast_weight_init
+        self.input_init, self.output_init = input_init, output_init
 
     def build(self, input_shape: tf.TensorShape) -> None:
         outputs = self.operation.outputs
         self.declare("kernel", Role.KERNEL, self.initial_kernel(input_shape))
-        self.declare("input_scale", Role.FAST_WEIGHT, self._fast_weights(input_shape[-1]))
-        self.declare("output_scale", Role.FAST_WEIGHT, self._fast_weights(outputs))
+        self.declare("input_scale", Role.FAST_WEIGHT, self._start(self.input_init, input_shape[-1]))
+        self.declare("output_scale", Role.FAST_WEIGHT, self._start(self.output_init, outputs))
         self.declare("bias", Role.BIAS, np.zeros((self.members, outputs)))
 
     def linear(self, x: tf.Tensor) -> tf.Tensor:
@@ -37,8 +43,8 @@ class BatchEnsembleLinear(Linear):
         y = unstack(self.operation(x, self.kernel), self.members)
         return restack(y * per_channel(self.output_scale, y) + per_channel(self.bias, y))
 
-    def _fast_weights(self, channels: int) -> np.ndarray:
-        shape, value = (self.members, channels), self.fast_weight_init
+    def _start(self, value: float, channels: int) -> np.ndarray:
+        shape = (self.members, channels)
         if value > 0:
             return np.where(self.rng.random(shape) < value, 1.0, -1.0)
         return self.rng.normal(1, -value, shape)

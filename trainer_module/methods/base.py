@@ -16,7 +16,7 @@ class Method:
     """Supplies a network with its layers. One instance serves one model."""
 
     default_learning_rate: ClassVar[float] = 0.002
-    default_dropout: ClassVar[float] = 0.2
+    default_dropout: ClassVar[float] = 0.1
 
     def __init__(self, config: ModelConfig, seed: int) -> None:
         self.config = config
