@@ -1,5 +1,7 @@
 """Maps the top-level folders into one package, `calibrant`."""
 
+from __future__ import annotations  # An old Python must get far enough to be told so.
+
 import os
 import re
 import runpy
@@ -11,19 +13,17 @@ from setuptools import find_packages, setup
 ROOT = Path(__file__).parent
 
 # TFX users have their own `pipeline` and `components` modules, so ours live under one name.
-FOLDERS = {"calibrant": "api"} | {
-    f"calibrant.{folder}": folder
-    for folder in (
-        "cli",
-        "serving",
-        "pipeline",
-        "components",
-        "trainer_module",
-        "assessment",
-        "readers",
-        "schemas",
-        "examples",
-    )
+FOLDERS = {
+    "calibrant": "api",
+    "calibrant.cli": "cli",
+    "calibrant.serving": "serving",
+    "calibrant.examples": "examples",
+    "calibrant.pipeline": "pipeline",
+    "calibrant.components": "components",
+    "calibrant.trainer_module": "trainer_module",
+    "calibrant.assessment": "assessment",
+    "calibrant.readers": "readers",
+    "calibrant.schemas": "schemas",
 }
 
 

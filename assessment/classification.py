@@ -67,12 +67,12 @@ class ClassificationAssessor(Assessor):
         elif bound.allowance == math.inf:
             outcome = "inconclusive"
             message = f"The calibration on {where} cannot be told from a single group."
-        elif bound.allowance > 2 * limit:
+        elif (shortfall := bound.times_too_few(2 * limit)) > 1:
             outcome = "inconclusive"
-            needed = math.ceil(rows * (bound.allowance / (2 * limit)) ** 2)
+            needed = math.ceil(rows * shortfall)
             message += (
-                f", but noise alone can reach {bound.allowance:.3f}. Checking the limit of "
-                f"{limit:g} takes about {needed:,} rows."
+                f", but the rows are too few to tell. Checking the limit of {limit:g} takes "
+                f"about {needed:,}."
             )
         else:
             message += f", and noise allows for it to be within the limit of {limit:g}."

@@ -54,6 +54,13 @@ class ErrorBound:
     allowance: float
     """The ECE that noise alone can produce."""
     lower: float
+    unseen: float
+    """The rate of errors that these few rows could have missed altogether. It matters where
+    probabilities are near 0 or 1, which leaves the allowance near 0 however few the rows."""
+
+    def times_too_few(self, resolution: float) -> float:
+        """Returns the factor on the rows that would bring both down to `resolution`."""
+        return max((self.allowance / resolution) ** 2, self.unseen / resolution)
 
 
 def bound_error(sums: Sums, *, slices: int) -> ErrorBound:
@@ -90,7 +97,9 @@ def bound_error(sums: Sums, *, slices: int) -> ErrorBound:
         allowance, margin = max(allowance, group_allowance), max(margin, group_margin)
 
     error, bias = ece(sums), abs((bins["observed"] - bins["expected"]).sum()) / weight
-    return ErrorBound(error, float(allowance), float(max(error - allowance, bias - margin, 0)))
+    lower = max(error - allowance, bias - margin, 0)
+    unseen = -math.log(level) * sums["weight_squared"].sum() / weight**2
+    return ErrorBound(error, float(allowance), float(lower), float(unseen))
 
 
 def _bootstrap(sums: Sums, blocks: int, level: float) -> tuple[float, float]:

@@ -9,7 +9,6 @@ writes, with scikit-learn.
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -25,9 +24,10 @@ def calibration_error(probability: pd.Series, happened: pd.Series) -> float:
     return (happened - probability).groupby(bins).sum().abs().sum() / len(probability)
 
 
-def train(table: Path, label: str, method: str, output: Path, **data: object) -> tuple:
-    started = time.perf_counter()
-    result = calibrant.run(
+def train(
+    table: Path, label: str, method: str, output: Path, **data: object
+) -> calibrant.RunResult:
+    return calibrant.run(
         {
             "name": "quality",
             "data": {"path": str(table), "label": label, **data},
@@ -35,16 +35,15 @@ def train(table: Path, label: str, method: str, output: Path, **data: object) ->
             "output": str(output),
         }
     )
-    return result, time.perf_counter() - started
 
 
-def report(title: str, method: str, status: str, figures: dict, seconds: float) -> None:
+def report(title: str, method: str, status: str, figures: dict) -> None:
     cells = "{nll:.4f} | {accuracy:.2%} | {ece:.4f} | {auroc:.3f}".format(**figures)
-    print(f"| {title} | `{method}` | {status} | {cells} | {seconds:.0f} s |", flush=True)
+    print(f"| {title} | `{method}` | {status} | {cells} |", flush=True)
 
 
 def adult(data: Path, method: str, folder: Path) -> None:
-    result, seconds = train(data / "adult" / "train.csv", "income", method, folder / "adult")
+    result = train(data / "adult" / "train.csv", "income", method, folder / "adult")
     model = Path(result.artifacts["Calibrator.model"], "Format-Serving")
     calibrant.predict(result.model or model, data / "adult" / "test.csv", folder / "scored.csv")
     scored = pd.read_csv(folder / "scored.csv")
@@ -55,19 +54,19 @@ def adult(data: Path, method: str, folder: Path) -> None:
         "ece": calibration_error(probability, rich),
         "auroc": metrics.roc_auc_score(rich, probability),
     }
-    report("Adult, test file", method, result.status, figures, seconds)
+    report("Adult, test file", method, result.status, figures)
 
 
 def bank(data: Path, method: str, folder: Path) -> None:
     table = data / "bank_marketing" / "bank-additional.csv"
     # A call's duration is known only once it is over.
-    result, seconds = train(table, "y", method, folder / "bank", ignore=["duration"])
-    report("Bank, evaluation split", method, result.status, result.metrics, seconds)
+    result = train(table, "y", method, folder / "bank", ignore=["duration"])
+    report("Bank, evaluation split", method, result.status, result.metrics)
 
 
 if __name__ == "__main__":
-    print("| Data | Method | Gate | Log loss | Accuracy | ECE | AUROC | Whole run |")
-    print("|---|---|---|---|---|---|---|---|")
+    print("| Data | Method | Gate | Log loss | Accuracy | ECE | AUROC |")
+    print("|---|---|---|---|---|---|---|")
     for measure in (adult, bank):
         for name in sys.argv[2:] or ["batch_ensemble"]:
             with tempfile.TemporaryDirectory() as scratch:

@@ -42,10 +42,15 @@ def console(*, stderr: bool = False) -> Console:
     return made
 
 
-def say(out: Console, *parts: str | tuple[str, str]) -> None:
-    """Prints one line, of text or of pairs of text and a style, and lets the terminal wrap it."""
+def say(out: Console, *parts: str | tuple[str, str], whole: bool = False) -> None:
+    """Prints one line, of text or of pairs of text and a style.
+
+    Args:
+        whole: Never break the line, because it is there to be copied.
+    """
     styled = [(part, "") if isinstance(part, str) else part for part in parts]
-    out.print(Text.assemble(*((_plain(text), style) for text, style in styled)), soft_wrap=True)
+    line = Text.assemble(*((_plain(text), style) for text, style in styled))
+    out.print(line, soft_wrap=whole or not out.is_terminal)
 
 
 def show_notes(out: Console, notes: Iterable[str]) -> None:
@@ -54,7 +59,7 @@ def show_notes(out: Console, notes: Iterable[str]) -> None:
 
 
 def show_error(message: str) -> None:
-    say(console(stderr=True), ("Error: ", "bold red"), message)
+    say(console(stderr=True), ("Error: ", "bold red"), message, whole=True)
 
 
 def show_example(config: Path) -> None:
@@ -110,7 +115,7 @@ def show_result(result: "RunResult", *, already_said: Collection[str]) -> None:
     if more := result.reasons[_MOST_REASONS:]:
         say(out, f"  • {counted(len(more), 'more reason')}: see --json.")
     _show_next(out, list(dict.fromkeys(_next_steps(result))))
-    say(out, (f"Log: {_short(result.log)}", "dim"))
+    say(out, (f"Log: {_short(result.log)}", "dim"), whole=True)
 
 
 def show_predictions(predictions: "Predictions") -> None:
@@ -149,9 +154,7 @@ def _show_slices(out: Console, slices: Sequence["SliceResult"]) -> None:
             Text(verdict if each.rows else "empty", _STYLES[each.outcome]),
         )
     out.print(table)
-    legend = (
-        "ECE is the calibration error. The gate limits what is left of it after noise: at least."
-    )
+    legend = 'ECE is the calibration error. The gate limits "at least", its bound after noise.'
     if any(each.rows_needed for each in slices):
         legend += " A slice that needs more rows is inconclusive."
     if hidden:
@@ -176,7 +179,7 @@ def _show_next(out: Console, steps: Sequence[str]) -> None:
     out.print()
     say(out, ("Next:", "bold"))
     for step in steps:
-        say(out, f"  {step}")
+        say(out, f"  {step}", whole=step.startswith(("calibrant ", "tensorboard ")))
 
 
 def _table(first: str, *others: str) -> Table:

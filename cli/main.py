@@ -152,7 +152,7 @@ def _reported(as_json: bool) -> Iterator[None]:
         message, code = f"{error.filename or 'A file'}: {error.strerror or error}.", 1
     except KeyboardInterrupt:
         message, code = (
-            "Interrupted. The next run goes on from where this one stopped.",
+            "Interrupted.",
             INTERRUPTED,
         )
     from calibrant.cli import display

@@ -35,7 +35,7 @@ def preprocessing_fn(
     if (raw := stacked("number")) is not None:
         numbers.append(cell_ops.clean_numbers(raw, signature.missing))
     if (raw := stacked("date")) is not None:
-        numbers.extend(cell_ops.date_parts(cell_ops.clean(raw, signature.missing)).values())
+        numbers.extend(cell_ops.date_parts(cell_ops.clean_dates(raw, signature.missing)).values())
     if (raw := stacked("category")) is not None:
         words.append(cell_ops.clean(raw, signature.missing))
     if (raw := stacked("boolean")) is not None:
@@ -92,16 +92,21 @@ def positions(values: tf.Tensor, quantiles: tf.Tensor) -> tf.Tensor:
 
 
 def _quantiles(values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Returns the quantiles and the median of each column's finite values.
+    """Returns the quantiles of each column's finite values, with both extremes, and the median.
 
-    TFT fails on a column that is all NaN. So gaps are sorted to the end, and then cut off.
+    TFT fails on a column that is all NaN, so gaps are sorted to the end and then cut off. It
+    also leaves out the extremes, without which a flag set in 1 row of 2,000 would vanish.
     """
-    filled = tf.where(tf.math.is_finite(values), values, _GAP)
-    quantiles = tft.quantiles(filled, QUANTILES, 0.25 / QUANTILES, reduce_instance_dims=False)
-    quantiles = tf.reshape(quantiles, [values.shape[1], QUANTILES - 1])
-    last = tf.maximum(tf.reduce_sum(tf.cast(quantiles < _GAP, tf.int32), axis=1) - 1, 0)
-    largest, median = (tf.gather(quantiles, at, batch_dims=1) for at in (last, last // 2))
-    return tf.minimum(quantiles, largest[:, tf.newaxis]), median
+    columns, finite = values.shape[1], tf.math.is_finite(values)
+    inner = tft.quantiles(
+        tf.where(finite, values, _GAP), QUANTILES, 0.25 / QUANTILES, reduce_instance_dims=False
+    )
+    inner = tf.reshape(inner, [columns, QUANTILES - 1])
+    both_signs = tf.concat([tf.where(finite, sign * values, -_GAP) for sign in (1, -1)], axis=1)
+    extremes = tf.reshape(tft.max(both_signs, reduce_instance_dims=False), [2, columns, 1])
+    quantiles = tf.minimum(tf.concat([-extremes[1], inner, extremes[0]], axis=1), extremes[0])
+    middle = (tf.reduce_sum(tf.cast(inner < _GAP, tf.int32), axis=1) + 1) // 2
+    return quantiles, tf.gather(quantiles, middle, batch_dims=1)
 
 
 def _prefixed(kind: str, text: tf.Tensor) -> tf.Tensor:

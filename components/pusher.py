@@ -60,11 +60,13 @@ def push(model: Path, verdict: Verdict, output: OutputFolder) -> Push:
         verdict.write(staging / "assets.extra")
         for path in (*staging.rglob("*"), staging):
             _sync(path)
+        draft = output.last_version.with_suffix(".draft")
+        draft.write_text(version.name)
+        draft.replace(output.last_version)
         staging.rename(version)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     _sync(serving)
-    output.last_version.write_text(version.name)
     return Push(status="pushed", model=str(version))
 
 

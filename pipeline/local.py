@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -21,12 +22,20 @@ from calibrant.schemas.verdict import Verdict
 
 def run_locally(config: Config, listener: Listener) -> RunResult:
     output = OutputFolder(config.output_folder)
+    if set("[]*?") & set(str(output.root)):
+        raise InputError(
+            f"TFX takes [, ], * and ? in the output folder {output.root} for a pattern. "
+            "Set output to a folder without them."
+        )
     # Planning comes before the lock, so that bad input leaves no folder behind.
     serving = serving_version(output.serving)
     plan = make_plan(config)
     with _locked(output):
         if serving_version(output.serving) != serving:
             plan = make_plan(config)
+        if not output.metadata.exists():
+            # A new store numbers its artifacts from 1 again, and TFX would write among old files.
+            shutil.rmtree(output.artifacts, ignore_errors=True)
         listener(
             DataRead(
                 rows=plan.rows,

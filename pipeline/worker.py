@@ -4,6 +4,7 @@ There, TensorFlow starts afresh with the right Keras and devices, whatever the c
 imported, and all that it, TFX and Beam print goes to the run's log.
 """
 
+import contextlib
 import logging
 import os
 import subprocess
@@ -47,10 +48,13 @@ def run_in_worker(config: Config, plan: Plan, log: Path) -> Generator[events.Eve
         with worker:
             try:
                 assert worker.stdin
-                worker.stdin.write(
-                    _Job(config=config, plan=plan).model_dump_json().encode() + b"\n"
-                )
-                worker.stdin.flush()
+                job = _Job(config=config, plan=plan).model_dump_json().encode()
+                # If the worker has died already, its exit code and its log say why.
+                with (
+                    contextlib.suppress(BrokenPipeError),
+                    os.fdopen(worker.stdin.fileno(), "wb", closefd=False) as stdin,
+                ):
+                    stdin.write(job + b"\n")
                 failure = None
                 for event in map(pydantic.TypeAdapter(events.Event).validate_json, pipe):
                     failure = event if isinstance(event, events.StepFailed) else failure

@@ -9,10 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from calibrant.schemas.errors import quoted
-from calibrant.schemas.table import FALSE_WORDS, TRUE_WORDS, WHOLE_NUMBER, ColumnType, fold
-
-# "None" can be a category, such as a severity, but never a number or a date.
-_NEVER_A_QUANTITY = ("none", "nan", "nat")
+from calibrant.schemas.table import (
+    FALSE_WORDS,
+    NEVER_A_QUANTITY,
+    TRUE_WORDS,
+    WHOLE_NUMBER,
+    ColumnType,
+    fold,
+)
 
 
 class CellError(Exception):
@@ -43,7 +47,7 @@ class Cells:
 
     def quantities(self) -> "Cells":
         """Returns the cells as a number or date column sees them."""
-        return self._without(_NEVER_A_QUANTITY)
+        return self._without(NEVER_A_QUANTITY)
 
     def counts(self) -> np.ndarray:
         """Returns the rows that hold each value, with 0 for missing ones."""

@@ -43,7 +43,10 @@ class Scan:
             "class": category_codes(rows[label], self._spellings, label.type),
             "held_out": np.full(len(rows), held_out),
             "weight": _checked(
-                rows, roles.get("weight"), lambda w: w >= 0, "a weight of 0 or more"
+                rows,
+                roles.get("weight"),
+                lambda w: (w >= 0) & (w <= 1e15),
+                "a weight from 0 to 1e15",
             ),
             "time": _checked(rows, roles.get("time"), np.isfinite, "a finite time"),
         }

@@ -18,6 +18,8 @@ SPLITS: tuple[Split, ...] = get_args(Split)
 
 # The reader and the pushed model both apply these, so raw cells mean the same to either.
 MISSING = ("NA", "N/A", "#N/A", "NaN", "null", "?")
+NEVER_A_QUANTITY = ("none", "nan", "nat")
+"""Missing in number and date columns only: "None" can be a category, such as a severity."""
 TRUE_WORDS = ("true", "yes", "t", "y", "1")
 FALSE_WORDS = ("false", "no", "f", "n", "0")
 WHOLE_NUMBER = r"^(-?\d+)\.0$"

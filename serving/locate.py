@@ -21,7 +21,7 @@ def locate_model(model: str | Path | Config) -> Path:
             )
         if path.is_dir() and not (path / "calibrant.yaml").exists():
             output = OutputFolder(path)
-            return _serving(output.serving if output.metadata.exists() else path)
+            return _serving(output.serving if output.serving.is_dir() else path)
     return _serving(OutputFolder(load_config(model).output_folder).serving)
 
 

@@ -13,6 +13,7 @@ from calibrant.readers.cells import as_text
 from calibrant.readers.files import is_parquet
 from calibrant.schemas.errors import InputError
 
+_WRITTEN_AS_IS = (pa.float32(), pa.float64(), pa.int32(), pa.int64(), pa.bool_())
 _FORMULA = r"(?s)^\s*[-=+@]."
 _PLAIN_NUMBER = r"(?i)^\s*[-+](?:[\d.,]+(?:e[-+]?\d+)?%?|inf|infinity)\s*$"
 
@@ -55,7 +56,7 @@ def table_writer(path: Path) -> Iterator[Callable[[pa.RecordBatch], None]]:
 
 def _for_spreadsheets(batch: pa.RecordBatch) -> pa.RecordBatch:
     columns = [
-        column if pa.types.is_primitive(column.type) else _defused(as_text(column))
+        column if column.type in _WRITTEN_AS_IS else _defused(as_text(column))
         for column in batch.columns
     ]
     return pa.RecordBatch.from_arrays(columns, _defused(pa.array(batch.schema.names)).to_pylist())

@@ -89,7 +89,10 @@ def install(venv: Path, line: Optional[str]) -> None:
     if not (venv / "bin" / "pip").exists():
         versions = [v for v in lines.pythons_for(machine) if line in (None, lines.line_of(v))]
         run(choose_python(machine, versions), "-m", "venv", venv)
-    line = lines.line_of(version_of(str(python)) or ())
+    version = version_of(str(python)) or ()
+    if lines.objection(machine, version):
+        sys.exit(f"{lines.objection(machine, version)} Remove {venv} to have it made again.")
+    line = lines.line_of(version)
     lock = ROOT / "constraints" / f"{line}.txt"
     uv = [venv / "bin" / "uv", "pip", "install", "--quiet", "--python", python]
     platform = ["--python-platform", "x86_64-manylinux_2_39"] if foreign else []

@@ -4,7 +4,14 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from calibrant.schemas.table import FALSE_WORDS, TRUE_WORDS, WHOLE_NUMBER, fold, missing_numbers
+from calibrant.schemas.table import (
+    FALSE_WORDS,
+    NEVER_A_QUANTITY,
+    TRUE_WORDS,
+    WHOLE_NUMBER,
+    fold,
+    missing_numbers,
+)
 
 _ISO_DATE = (
     r"(\d{4})-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
@@ -33,8 +40,8 @@ def unify_booleans(cleaned: tf.Tensor) -> tf.Tensor:
     return cleaned
 
 
-def is_date(cleaned: tf.Tensor) -> tf.Tensor:
-    return tf.strings.regex_full_match(cleaned, _ISO_DATE)
+def clean_dates(text: tf.Tensor, missing: Sequence[str]) -> tf.Tensor:
+    return clean(text, (*missing, *NEVER_A_QUANTITY))
 
 
 def date_parts(cleaned: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -44,7 +51,7 @@ def date_parts(cleaned: tf.Tensor) -> dict[str, tf.Tensor]:
         `days` since 1970 with their fraction, `day_of_year` and `weekday` (Monday), both from
         0, and `hour` with its fraction.
     """
-    valid = is_date(cleaned)
+    valid = tf.strings.regex_full_match(cleaned, _ISO_DATE)
     text = tf.where(valid, cleaned, "1970-01-01")
 
     def group(rewrite: str) -> tf.Tensor:
@@ -52,6 +59,7 @@ def date_parts(cleaned: tf.Tensor) -> dict[str, tf.Tensor]:
         return tf.strings.to_number(digits, tf.int64)
 
     year, month, day, hour, minute, second = (group(rf"0\{index}") for index in range(1, 7))
+    valid &= _days(year, month, day) < _days(year, month + 1, 1)
     offset = group(r"\70\8") * 60 + group(r"\70\9")
     seconds = (_days(year, month, day) * 1440 + hour * 60 + minute - offset) * 60 + second
     days = seconds // 86400

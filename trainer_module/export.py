@@ -85,8 +85,9 @@ def _checked(column: Column, values: tf.Tensor, missing: tuple[str, ...]) -> tf.
     """Fails a request whose date cannot be read, which would otherwise count as missing."""
     if column.type != "date":
         return values
-    cleaned = cell_ops.clean(values, missing)
-    unreadable = tf.boolean_mask(values, (cleaned != "") & ~cell_ops.is_date(cleaned))
+    cleaned = cell_ops.clean_dates(values, missing)
+    is_unread = tf.math.is_nan(cell_ops.date_parts(cleaned)["days"])
+    unreadable = tf.boolean_mask(values, (cleaned != "") & is_unread)
     message = f"The column {column.name} needs dates such as 2024-03-31 or 2024-03-31T14:30, got"
     with tf.control_dependencies([tf.Assert(tf.size(unreadable) == 0, [message, unreadable])]):
         return tf.identity(values)

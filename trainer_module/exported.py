@@ -49,7 +49,8 @@ class ExportedModel:
             )
             for at in range(0, max(rows, 1), _BATCH_ROWS)
         ]
-        return {name: np.concatenate([part[name].numpy() for part in parts]) for name in parts[0]}
+        names = parts[0].keys() - self.task.constant_outputs
+        return {name: np.concatenate([part[name].numpy() for part in parts]) for name in names}
 
 
 def _as_input(values: pa.Array) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The Trainer's entry point."""
 
 import hashlib
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -40,7 +41,10 @@ def run_fn(fn_args: FnArgs) -> None:
     settings = TrainerSettings.model_validate(fn_args.custom_config)
     strategy = build_strategy(settings.train)
     transform = tft.TFTransformOutput(fn_args.transform_output)
-    with tempfile.TemporaryDirectory(dir=fn_args.model_run_dir) as cache:
+    scratch = Path(settings.folder).parent / ".cache"
+    shutil.rmtree(scratch, ignore_errors=True)  # A killed run leaves its copy of the rows behind.
+    scratch.mkdir(parents=True)
+    with tempfile.TemporaryDirectory(dir=scratch) as cache:
         data = load_data(
             fn_args.train_files, fn_args.eval_files, transform, settings.train, Path(cache)
         )

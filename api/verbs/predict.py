@@ -49,10 +49,8 @@ class Model:
         self, frame: "pd.DataFrame", overrides: Mapping[str, Any] | None = None
     ) -> "pd.DataFrame":
         """Returns a copy of the frame with the columns that `calibrant.predict` adds."""
-        # Cells are parsed as a file's are, and a column of mixed objects has no Arrow type.
-        mixed = frame.select_dtypes(object).columns
-        plain = frame.astype(dict.fromkeys(mixed, "string"))
-        source = MemorySource(pa.Table.from_pandas(plain, preserve_index=False))
+        columns = [_as_arrow(column) for _, column in frame.items()]
+        source = MemorySource(pa.table(columns, names=list(map(str, frame.columns))))
         scorer = batch.Scorer(self.folder, [source], _reading(overrides))
         table = pa.Table.from_batches(
             batch.joined(*each) for each in scorer.batches(self._exported)
@@ -65,6 +63,13 @@ class Model:
 def load(model: str | Path | Config) -> Model:
     """Loads the model that a config, a serving folder or a version's folder names."""
     return Model(locate_model(model))
+
+
+def _as_arrow(column: "pd.Series") -> pa.Array:
+    try:
+        return pa.array(column, from_pandas=True)
+    except pa.ArrowException:  # It mixes types, as a file's column may.
+        return pa.array(column.astype("string"), from_pandas=True)
 
 
 def _reading(overrides: Mapping[str, Any] | None) -> Reading:

@@ -1,5 +1,6 @@
 """The `data` section."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -13,7 +14,15 @@ from calibrant.schemas.sections.fields import (
     Names,
     Text,
 )
-from calibrant.schemas.table import MISSING, ColumnType, DateOrder, DecimalMark, Shares, fold
+from calibrant.schemas.table import (
+    MISSING,
+    WHOLE_NUMBER,
+    ColumnType,
+    DateOrder,
+    DecimalMark,
+    Shares,
+    fold,
+)
 
 
 class Reading(Frozen):
@@ -34,7 +43,7 @@ class Reading(Frozen):
     """Those of the usual words that are real values here, such as NA for North America."""
 
     def missing_words(self, usual: Iterable[str] = MISSING) -> tuple[str, ...]:
-        words = {*map(fold, usual), *map(fold, self.missing)}
+        words = {re.sub(WHOLE_NUMBER, r"\1", fold(word)) for word in (*usual, *self.missing)}
         return tuple(sorted(words - {*map(fold, self.not_missing)}))
 
 

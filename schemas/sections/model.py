@@ -62,7 +62,7 @@ class TrainConfig(Frozen):
     learning_rate: Positive | None = None
     """The step size of AdamW. By default 0.002, or 0.003 for `batch_ensemble`."""
     weight_decay: NonNegative = 0.0003
-    """Decoupled decay of kernels, per unit of learning rate."""
+    """Decoupled decay of kernels, per unit of learning rate. A posterior has its prior instead."""
     ema: Annotated[float, Field(ge=0, lt=1)] = 0.99
     """The decay of the moving average of weights that is validated and pushed. 0 turns it off."""
     kl_annealing_epochs: NonNegativeInt = 2

@@ -126,6 +126,15 @@ def test_a_tiny_slice_is_inconclusive_and_says_what_would_tell(policy, passed):
     assert enough.slices[2].outcome == "passed"
 
 
+def test_a_few_certain_and_right_predictions_are_still_too_few():
+    labels = np.arange(500) % 2
+
+    verdict = verdict_on(scored(labels.clip(1e-4, 1 - 1e-4), labels), np.arange(500) < 3)
+
+    assert [each.outcome for each in verdict.slices] == ["passed", "passed", "inconclusive"]
+    assert verdict.slices[2].rows_needed == np.ceil(-np.log(0.05 / 3) / 0.1)
+
+
 def test_an_empty_slice_is_listed():
     rows = scored(*draw(2000))
     empty = (("sex", "Female"), ("race", "Other"))

@@ -43,6 +43,7 @@ def test_quick_answers_import_nothing_heavy(folder, arguments):
         (["run", "c.yaml", "--set", "epochs"], "KEY=VALUE"),
         (["run", "c.yaml", "--set", "data.curated_schema=t.csv"], "data.curated_schema"),
         (["run", "c.yaml", "--set", "output=t.csv/out"], "Cannot write to"),
+        (["run", "c.yaml", "--set", "output=sales [2024]"], "for a pattern"),
         (["example", "adlut", "here"], "Did you mean 'adult'?"),
         (["predict", "c.yaml", "t.csv", "-o", "o.csv"], "No model has been pushed"),
     ],

@@ -229,6 +229,15 @@ def test_predict_refuses_bad_input_and_keeps_the_old_output(project, tmp_path, c
     ]
 
 
+@pytest.mark.usefixtures("tf")
+def test_a_frames_numbers_are_numbers_even_among_objects(project):
+    model, rows = api.load(project.config), project.frame[:3].assign(spend=[1.234, 812.125, None])
+
+    as_objects = model.predict(rows.astype({"spend": object}), {"data.decimal": "comma"})
+
+    pd.testing.assert_series_equal(as_objects.confidence, model.predict(rows).confidence)
+
+
 def test_a_rerun_from_a_script_beside_its_own_components_is_unchanged(project, tmp_path):
     (tmp_path / "components").mkdir()
     (tmp_path / "components" / "__init__.py").write_text("MINE = True")

@@ -107,11 +107,37 @@ def test_a_model_of_shuffled_labels_is_refused(tmp_path):
         output=str(tmp_path / "out"),
     )
 
+    left_by_a_lost_store = tmp_path / "out/artifacts/ExampleGen/examples/1/Split-train/old.gz"
+    left_by_a_lost_store.parent.mkdir(parents=True)
+    left_by_a_lost_store.write_text("rows of another table")
+
     result = calibrant.run(config)
 
+    assert not left_by_a_lost_store.exists()
     assert (result.status, result.model) == ("refused", None)
     assert "no better than always predicting the base rate" in result.reasons[0]
     assert not (tmp_path / "out" / "serving").exists()
+
+
+@pytest.mark.usefixtures("tf")
+def test_a_hundred_rows_of_categories_with_odd_names_reach_a_verdict(tmp_path):
+    rng = np.random.default_rng(0)
+    values = {
+        "a b": "wxyz",
+        "a_b": ["p q", "r\ns", "<b>"],
+        "class": ["yes", "no"],
+        "年龄/岁": "甲乙丙",
+    }
+    values |= {"label": "abcdef", "weight.kg": "uv"}
+    frame = pd.DataFrame({name: rng.choice(list(each), 100) for name, each in values.items()})
+    frame["the y"] = np.where(frame["a b"] < "y", "[/b]ü", "no, not")
+    starter = calibrant.init(write(frame, tmp_path / "t.csv"), "the y", tmp_path / "c.yaml")
+
+    result = calibrant.run(starter, {"train.epochs": 20, "train.replicas": 2})
+
+    assert result.status == "pushed", result.reasons
+    assert {each.outcome for each in result.slices} == {"inconclusive"}
+    assert calibrant.load(starter).predict(frame).prediction.tolist() == frame["the y"].tolist()
 
 
 def test_the_defaults_push_a_model_for_bank_marketing(public_data, tmp_path):

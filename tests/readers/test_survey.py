@@ -76,6 +76,12 @@ def test_rows_without_a_label_are_counted(frame, plan):
     assert "Left out 7 rows without a label." in made.notes
 
 
+def test_a_marker_written_as_a_float_is_no_class(frame, plan):
+    made = plan(frame.assign(outcome=frame.index % 3 - 1.0), data={"missing": [-1.0]})
+
+    assert made.signature.classes == ("0", "1")
+
+
 def test_columns_with_a_role_or_no_variety_are_not_features(frame, plan):
     table = frame.assign(n=frame.index, w=1 + frame.index % 2, empty=None, constant="x")
 

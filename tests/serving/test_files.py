@@ -19,6 +19,17 @@ def test_text_that_a_spreadsheet_would_run_stays_text_and_numbers_stay_numbers(t
     assert cells == ["'=name", *(f"'{text}" for text in formulas), *harmless]
 
 
+def test_types_that_csv_lacks_are_written_as_text(tmp_path):
+    columns = {"wait": pa.array([90], pa.duration("s")), "tags": pa.array([["a"]])}
+
+    with table_writer(tmp_path / "out.csv") as write:
+        write(pa.RecordBatch.from_pydict(columns))
+
+    [row] = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
+    assert row["tags"] == "['a']"
+    assert row["wait"] in ("0:01:30", "90")
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [

@@ -45,11 +45,11 @@ def test_dates_are_read_as_pandas_reads_them(tf, moment, ending):
 
 
 def test_an_offset_can_change_the_year_and_a_gap_is_nan(tf):
-    texts = ["2023-12-31T23:00-02:00", "2025-01-01 00:30+01:00", "2024-03-01", ""]
+    texts = ["2023-12-31T23:00-02:00", "2025-01-01 00:30+01:00", "2024-03-01", "NaT", "2023-02-29"]
 
     parts = cell_ops.date_parts(cell_ops.clean(tf.constant(texts), ()))
 
-    np.testing.assert_array_equal(parts["day_of_year"], [0, 365, 60, np.nan])
+    np.testing.assert_array_equal(parts["day_of_year"], [0, 365, 60, np.nan, np.nan])
 
 
 def test_text_is_cleaned_as_the_reader_cleans_it(tf):

@@ -43,7 +43,7 @@ class TableEncoder:
         )
         parts = [tf.reshape(indicators, [rows, self.vocabulary])]
         if self.pieces:
-            scaled = features["positions"] * np.float32(self.pieces)
+            scaled = features["positions"] * np.array(self.pieces, np.float32)
             column = np.repeat(np.arange(len(self.pieces)), self.pieces)
             start = np.concatenate([np.arange(count, dtype=np.float32) for count in self.pieces])
             parts.append(tf.clip_by_value(tf.gather(scaled, column, axis=1) - start, 0, 1) - 0.5)

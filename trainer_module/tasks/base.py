@@ -18,6 +18,9 @@ class Task(abc.ABC):
     uncalibrated: ClassVar[Mapping[str, float]]
     """The variables that the Calibrator sets, with values under which they change nothing."""
 
+    constant_outputs: ClassVar[frozenset[str]] = frozenset()
+    """Served outputs that are the same in every row, and there for outside clients alone."""
+
     def __init__(self, signature: Signature) -> None:
         self.signature = signature
 

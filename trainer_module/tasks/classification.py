@@ -13,6 +13,7 @@ from calibrant.trainer_module.tasks.base import Task
 
 class Classification(Task):
     uncalibrated = MappingProxyType({"temperature": 1.0, "least_probability_in_set": 0.0})
+    constant_outputs = frozenset({"classes"})
 
     @property
     def outputs(self) -> int:
