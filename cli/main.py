@@ -79,6 +79,8 @@ def init(
     """Look at a table and write a short, commented config for it."""
     from calibrant.cli import display
 
+    # Arrow imports pandas if it can, which is a quarter of this command's time and of no use to it.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     with _reported(as_json):
         starter = calibrant.init(data, label, output, _overrides(settings))
     if as_json:

@@ -112,6 +112,7 @@ def install(venv: Path, line: Optional[str]) -> None:
         stamp,
         [(ROOT / "setup.py").read_text(), *source_files()],
         [*uv, *project, "-C", "editable_mode=strict"],
+        [python, "-m", "compileall", "-q", "build"],
     )
 
 
