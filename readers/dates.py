@@ -1,6 +1,7 @@
 """Dates as people write them. Patterns decide what is a date, and dateutil reads it."""
 
 import calendar
+import datetime
 import re
 
 import dateutil.parser
@@ -38,7 +39,7 @@ PROVES_ORDER: dict[DateOrder, str] = {
     "day_first": _year_last(_PAST_TWELVE, _UP_TO_TWELVE),
     "month_first": _year_last(_UP_TO_TWELVE, _PAST_TWELVE),
 }
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:?\d\d)?)?")
+_ISO = re.compile(r"(\d{4}-\d\d-\d\d)(?:([T ]\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|([-+]\d\d:\d\d))?)?")
 
 
 def parse_dates(cells: Cells, order: DateOrder | None) -> pa.Array:
@@ -73,8 +74,8 @@ _DAY_AND_MONTH = {"day_first": (0, 1), "month_first": (1, 0), "year_first": (2, 
 
 def _seconds(text: str, order: DateOrder | None) -> int | None:
     try:
-        if _ISO.fullmatch(text):  # Ten times as fast as the general parser.
-            moment = dateutil.parser.isoparse(text)
+        if iso := _ISO.fullmatch(text):  # Many times as fast as the general parser.
+            moment = datetime.datetime.fromisoformat("".join(iso.groups("")))
         elif order and (fields := re.match(r"(\d\d?)[-/.](\d\d?)[-/.](\d+)", text)):
             moment = _PARSER.parse(
                 text, dayfirst=order == "day_first", yearfirst=order == "year_first"

@@ -95,7 +95,7 @@ def sample_live(tf, result, rows, rounds):
     checkpoint = tf.train.Checkpoint(kept=model.network.variables)
     checkpoint.restore(tf.train.latest_checkpoint(folder)).expect_partial()
     draws = [tf.nn.softmax(model(features, Mode.SAMPLE, (9, seed))) for seed in range(rounds)]
-    return np.mean(draws, axis=(0, 1), dtype=float)
+    return np.mean(draws, axis=(0, 1), dtype=float).astype(np.float32)
 
 
 def test_a_model_of_shuffled_labels_is_refused(tmp_path):

@@ -59,6 +59,8 @@ FORMS = {
     "day_first": lambda f: as_csv(with_dates(f, "%d.%m.%Y")),
     "month_first": lambda f: as_csv(with_dates(f, "%-m/%-d/%y")),
     "month_names": lambda f: as_csv(with_dates(f, "%b %d, %Y")),
+    "offset": lambda f: as_csv(with_dates(f, "%Y-%m-%d 05:30:00.250+05:30")),
+    "short_offset": lambda f: as_csv(with_dates(f, "%Y-%m-%dT01:00+0100")),
     "midnight": lambda f: as_csv(with_dates(f, "%Y-%m-%dT00:00:00Z")),
 }
 

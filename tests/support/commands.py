@@ -8,7 +8,8 @@ from pathlib import Path
 
 
 def python(*arguments, cwd=None, stdin=None):
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("TF_", "PYTEST"))}
+    set_for_tests = ("TF_", "PYTEST", "COLUMNS")
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(set_for_tests)}
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(
         command, cwd=cwd, input=stdin, env=environment, capture_output=True, text=True, check=False
