@@ -297,6 +297,7 @@ def test_dates_in_both_orders_are_refused(tmp_path, frame):
         ("cut.csv.gz", gzip.compress(b"a,outcome\n" + b"1,x\n" * 9999)[:-20], "as CSV"),
         ("book.xlsx", b"PK", "not CSV or Parquet"),
     ],
+    ids=lambda value: "content" if isinstance(value, bytes) else None,  # gzip's holds the time.
 )
 def test_a_file_that_is_no_table_says_so(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
