@@ -3,6 +3,7 @@
 import abc
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -35,12 +36,26 @@ class SliceCalibration:
 class Assessor(abc.ABC):
     """Reduces a task's rows to sums, and reads metrics and checks off those."""
 
+    constant_prediction: ClassVar[str]
+    """What a model that knows only the training labels predicts, in words."""
+
     def __init__(self, target: Target) -> None:
         self.target = target
 
+    @property
     @abc.abstractmethod
-    def calibrate(self, validation: Scored, calibration: Scored, *, coverage: float) -> Calibration:
-        """Fits the model's calibration variables, from its outputs before any are set."""
+    def metric_names(self) -> tuple[str, ...]:
+        """The metrics on which a floor can be set."""
+
+    @abc.abstractmethod
+    def calibrate(
+        self, validation: Scored, calibration: Scored, *, coverage: float, reweighted: bool = False
+    ) -> Calibration:
+        """Fits the model's calibration variables, from its outputs before any are set.
+
+        Args:
+            reweighted: Whether classes were reweighted in training.
+        """
 
     @abc.abstractmethod
     def log_loss(self, rows: Scored) -> np.ndarray:
@@ -61,6 +76,10 @@ class Assessor(abc.ABC):
 
     @abc.abstractmethod
     def _own_metrics(self, sums: Sums) -> dict[str, float]: ...
+
+    def loss_unit(self, nll: float) -> float:
+        """Returns that of which the gate's tolerances on a log loss are shares."""
+        return abs(nll)
 
     def baseline_loss(self, rows: Scored, serving: "Assessor", its_rows: Scored) -> np.ndarray:
         """Returns the serving model's log loss on the same rows, to hold this one's against."""

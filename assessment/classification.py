@@ -15,9 +15,9 @@ from calibrant.assessment.assessor import Assessor, Scored, SliceCalibration
 from calibrant.assessment.means import mean, row_count
 from calibrant.assessment.ranking import ranking_metrics, ranking_tallies
 from calibrant.assessment.sums import Sums, Tally
-from calibrant.assessment.temperature import fit_temperature, scale
-from calibrant.readers.labels import class_codes
-from calibrant.schemas.card import Calibration
+from calibrant.assessment.temperature import fit_temperature, fit_temperature_and_bias, scale
+from calibrant.readers.class_labels import class_codes
+from calibrant.schemas.card import Calibration, CalibrationValues
 from calibrant.schemas.errors import counted
 from calibrant.schemas.slices import SliceKey, slice_name
 from calibrant.schemas.verdict import Check, Outcome
@@ -29,22 +29,33 @@ _MEANS = ("accuracy", "brier", "coverage", "set_size", "entropy", "mutual_inform
 
 
 class ClassificationAssessor(Assessor):
-    def calibrate(self, validation: Scored, calibration: Scored, *, coverage: float) -> Calibration:
-        temperature = fit_temperature(
-            _log_probabilities(validation), self._codes(validation), validation.weights
-        )
-        probabilities = np.exp(scale(_log_probabilities(calibration), temperature))
+    constant_prediction = "the base rate"
+
+    @property
+    def metric_names(self) -> tuple[str, ...]:
+        ranking = () if self.target.positive is None else ("auroc", "auprc")
+        return ("nll", "ece", *ranking, *_MEANS)
+
+    def calibrate(
+        self, validation: Scored, calibration: Scored, *, coverage: float, reweighted: bool = False
+    ) -> Calibration:
+        rows = _log_probabilities(validation), self._codes(validation), validation.weights
+        if reweighted:
+            temperature, bias = fit_temperature_and_bias(*rows)
+        else:
+            temperature, bias = fit_temperature(*rows), np.zeros(len(self.target.classes))
+        probabilities = np.exp(scale(_log_probabilities(calibration), temperature, bias))
         scores = 1 - _of_label(probabilities, self._codes(calibration))
         threshold = conformal.conformal_threshold(scores, coverage=coverage)
         notes = []
         if threshold == math.inf:
-            notes.append(
-                f"Every prediction set holds all classes: {coverage:.4g} coverage needs "
-                f"{conformal.rows_needed(coverage)} calibration rows, and there are {len(scores)}."
-            )
+            why = conformal.shortage(coverage, len(scores))
+            notes.append(f"Every prediction set holds all classes: {why}.")
         # The model compares in float32, where a row that ties with the threshold may fall short.
         least = max(1 - threshold, 0) * (1 - 1e-5)
-        values = {"temperature": temperature, "least_probability_in_set": least}
+        values: CalibrationValues = {"temperature": temperature, "least_probability_in_set": least}
+        if reweighted:
+            values["class_bias"] = tuple(bias.tolist())
         return Calibration(values=values, coverage=coverage, notes=tuple(notes))
 
     def log_loss(self, rows: Scored) -> np.ndarray:

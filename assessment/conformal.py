@@ -12,6 +12,12 @@ def rows_needed(coverage: float) -> int:
     return math.ceil(wanted / (1 - wanted))
 
 
+def shortage(coverage: float, rows: int) -> str:
+    """Says why a threshold is infinite."""
+    needed = rows_needed(coverage)
+    return f"{coverage:.4g} coverage needs {needed} calibration rows, and there are {rows}"
+
+
 def conformal_threshold(scores: np.ndarray, *, coverage: float) -> float:
     """Returns the ⌈(n + 1) · coverage⌉-th smallest score, or infinity if there are fewer.
 

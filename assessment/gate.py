@@ -67,8 +67,8 @@ def decide(
 
     overall: list[Check] = []
     if all(map(math.isfinite, metrics[OVERALL].values())):
-        overall.append(_skill(filled[OVERALL], metrics[OVERALL]))
-        overall.append(_against_baseline(filled[OVERALL], metrics[OVERALL], baseline, config))
+        all_rows = assessor, filled[OVERALL], metrics[OVERALL]
+        overall = [_skill(*all_rows), _against_baseline(*all_rows, baseline, config)]
     checks = overall + checks
     refusing = {"failed", "inconclusive"} if config.on_inconclusive == "refuse" else {"failed"}
     objections = [check.message for check in checks if check.outcome in refusing]
@@ -107,28 +107,33 @@ def _not_finite(key: SliceKey, metrics: Mapping[str, float], rows: int) -> Itera
         yield Check(name="finite", outcome="failed", message=message, slice=key)
 
 
-def _skill(sums: Sums, metrics: Mapping[str, float]) -> Check:
+def _skill(assessor: Assessor, sums: Sums, metrics: Mapping[str, float]) -> Check:
     """Predicting the base rate is perfectly calibrated, and useless."""
     gain = estimate(sums, "gain_over_constant")
+    constant = f"always predicting {assessor.constant_prediction}"
     figures = (
         f"its log loss is {metrics['nll']:.3f} against {metrics['constant_nll']:.3f} on all "
         f"{counted(row_count(sums), 'evaluation row')}"
     )
     if gain.mean > gain.margin:
-        message = f"The model beats always predicting the base rate: {figures}."
+        message = f"The model beats {constant}: {figures}."
         return Check(name="skill", outcome="passed", message=message)
-    if gain.mean + gain.margin > _WORTHWHILE_GAIN * abs(metrics["constant_nll"]):
+    if gain.mean + gain.margin > _WORTHWHILE_GAIN * assessor.loss_unit(metrics["constant_nll"]):
         message = (
-            "There are too few rows to tell whether the model beats always predicting the base "
-            f"rate: {figures}, and noise can reach {gain.margin:.3f}."
+            f"There are too few rows to tell whether the model beats {constant}: {figures}, and "
+            f"noise can reach {gain.margin:.3f}."
         )
     else:
-        message = f"The model is no better than always predicting the base rate: {figures}."
+        message = f"The model is no better than {constant}: {figures}."
     return Check(name="skill", outcome="failed", message=message)
 
 
 def _against_baseline(
-    sums: Sums, metrics: Mapping[str, float], baseline: Baseline | None, config: GateConfig
+    assessor: Assessor,
+    sums: Sums,
+    metrics: Mapping[str, float],
+    baseline: Baseline | None,
+    config: GateConfig,
 ) -> Check:
     def check(outcome: Outcome, message: str) -> Check:
         return Check(name="baseline", outcome=outcome, message=message)
@@ -151,7 +156,7 @@ def _against_baseline(
             "it may have trained on today's evaluation rows.",
         )
     loss = estimate(sums, "loss_to_baseline")
-    limit = BASELINE_TOLERANCE * abs(metrics["baseline_nll"])
+    limit = BASELINE_TOLERANCE * assessor.loss_unit(metrics["baseline_nll"])
     figures = (
         f"its log loss is {metrics['nll']:.4f} against {metrics['baseline_nll']:.4f} on all "
         f"{counted(row_count(sums), 'evaluation row')}"
@@ -160,7 +165,7 @@ def _against_baseline(
         return check(
             "failed",
             f"The model is worse than {serving}: {figures}. It loses at least "
-            f"{loss.mean - loss.margin:.4f} after noise, and the limit is {limit:.4f} (1%).",
+            f"{loss.mean - loss.margin:.4f} after noise, and the limit is {limit:.4f}.",
         )
     return check("passed", f"The model is not shown to be worse than {serving}: {figures}.")
 

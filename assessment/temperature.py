@@ -6,9 +6,11 @@ from scipy import optimize, special
 _LOG_BOUND = 4.0
 
 
-def scale(log_probabilities: np.ndarray, temperature: float) -> np.ndarray:
-    """Returns log softmax(log p / T)."""
-    return special.log_softmax(log_probabilities / temperature, axis=-1)
+def scale(
+    log_probabilities: np.ndarray, temperature: float, bias: np.ndarray | float = 0
+) -> np.ndarray:
+    """Returns log softmax(log p / T + b)."""
+    return special.log_softmax(log_probabilities / temperature + bias, axis=-1)
 
 
 def fit_temperature(
@@ -34,3 +36,28 @@ def fit_temperature(
 
     best = optimize.minimize_scalar(loss, bounds=(-_LOG_BOUND, _LOG_BOUND), method="bounded")
     return float(np.exp(best.x)) if best.fun < loss(0.0) else 1.0
+
+
+def fit_temperature_and_bias(
+    log_probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """Fits a bias for each class as well, under the same prior as log T.
+
+    A network that stops early has not learned all of a reweighted prior, so undoing that prior
+    in full overshoots, and no temperature can move a base rate back.
+    """
+    relative, rows = weights / weights.mean(), np.arange(len(labels))
+
+    def loss_and_gradient(free: np.ndarray) -> tuple[float, np.ndarray]:
+        temperature = np.exp(free[0])
+        scaled = scale(log_probabilities, temperature, free[1:])
+        residuals = np.exp(scaled)
+        residuals[rows, labels] -= 1
+        by_temperature = -relative @ (residuals * log_probabilities).sum(axis=1) / temperature
+        loss = -relative @ scaled[rows, labels] + free @ free / 2
+        return loss, np.append(by_temperature, relative @ residuals) + free
+
+    classes = log_probabilities.shape[1]
+    bounds = [(-_LOG_BOUND, _LOG_BOUND), *[(None, None)] * classes]
+    best = optimize.minimize(loss_and_gradient, np.zeros(1 + classes), jac=True, bounds=bounds).x
+    return float(np.exp(best[0])), best[1:]

@@ -22,6 +22,17 @@ if TYPE_CHECKING:
 _MOST_SLICES = 40
 _MOST_REASONS = 10
 _STYLES = {"passed": "green", "failed": "bold red", "inconclusive": "yellow"}
+_TITLES = {
+    "accuracy": "accuracy",
+    "rmse": "RMSE",
+    "nll": "log loss",
+    "ece": "ECE",
+    "interval_error": "off by",
+}
+_LEGENDS = {
+    "ece": "ECE is the calibration error.",
+    "interval_error": '"off by" is the largest gap between an interval\'s level and its coverage.',
+}
 _REMEDIES = {
     "calibration": "Compare the failing slice's rows with the training rows. If its column is "
     "ignored, let the model read it; if its labels have changed, train on newer rows.",
@@ -91,14 +102,9 @@ def show_starter(starter: "Starter") -> None:
 
 
 def show_result(result: "RunResult", *, already_said: Collection[str]) -> None:
-    out, training = console(), result.training
+    out = console()
     out.print()
-    fitted = result.calibration.get("temperature")
-    say(
-        out,
-        f"{result.config.model.method}: kept epoch {training.kept_epoch} of {training.epochs}",
-        f", temperature {fitted:.2f}." if fitted else ".",
-    )
+    say(out, _training_summary(result))
     show_notes(out, (finding for finding in result.findings if finding not in already_said))
     _show_slices(out, result.slices)
 
@@ -124,7 +130,7 @@ def show_predictions(predictions: "Predictions") -> None:
     names = [name for name in predictions.preview[0] if not name.startswith("probability_")]
     table = _table("row", *names)
     for number, row in enumerate(predictions.preview, start=1):
-        cells = (f"{v:.3f}" if isinstance(v := row[name], float) else str(v) for name in names)
+        cells = (_figure(v) if isinstance(v := row[name], float) else str(v) for name in names)
         table.add_row(str(number), *(Text(_plain(cell)) for cell in cells))
     out.print(table)
     say(
@@ -134,14 +140,27 @@ def show_predictions(predictions: "Predictions") -> None:
     )
 
 
+def _training_summary(result: "RunResult") -> str:
+    model, training = result.config.model, result.training
+    network = model.own_network[1] if model.own_network else model.network
+    parts = [f"{model.method}, {network}: kept epoch {training.kept_epoch} of {training.epochs}"]
+    parts += [
+        f"{n} {result.calibration[n]:.2f}"
+        for n in ("temperature", "spread")
+        if n in result.calibration
+    ]
+    if (disagreement := training.validation.get("diversity/disagreement")) is not None:
+        parts.append(f"members disagree on {disagreement:.1%} of rows")
+    return f"{', '.join(parts)}."
+
+
 def _show_slices(out: Console, slices: Sequence["SliceResult"]) -> None:
     overall, *rest = slices
     urgency = ["failed", "inconclusive", "passed"]
     by_urgency = sorted(rest, key=lambda each: (urgency.index(each.outcome), -each.rows))
     hidden = {each.key for each in by_urgency[_MOST_SLICES:]}
-    metrics = [name for name in ("accuracy", "nll", "ece") if name in overall.metrics]
-    titles = {"nll": "log loss", "ece": "ECE"}
-    table = _table("slice", "rows", *(titles.get(n, n) for n in metrics), "at least", "verdict")
+    metrics = [name for name in _TITLES if name in overall.metrics]
+    table = _table("slice", "rows", *map(_TITLES.__getitem__, metrics), "at least", "verdict")
     for each in (each for each in slices if each.key not in hidden):
         figures = [*(each.metrics.get(name) for name in metrics), each.ece_lower_bound]
         verdict: str = each.outcome
@@ -150,11 +169,12 @@ def _show_slices(out: Console, slices: Sequence["SliceResult"]) -> None:
         table.add_row(
             Text(_plain(each.name)),
             f"{each.rows:,}",
-            *("-" if figure is None else f"{figure:.3f}" for figure in figures),
+            *("-" if figure is None else _figure(figure) for figure in figures),
             Text(verdict if each.rows else "empty", _STYLES[each.outcome]),
         )
     out.print(table)
-    legend = 'ECE is the calibration error. The gate limits "at least", its bound after noise.'
+    legend = "".join(sentence for name, sentence in _LEGENDS.items() if name in metrics)
+    legend += ' The gate limits "at least", its bound after noise.'
     if any(each.rows_needed for each in slices):
         legend += " A slice that needs more rows is inconclusive."
     if hidden:
@@ -169,7 +189,7 @@ def _next_steps(result: "RunResult") -> Iterator[str]:
         yield from failed or [_REMEDIES["inconclusive"]]
     else:
         serving = OutputFolder(result.config.output_folder).serving
-        yield f"calibrant predict {_argument(serving)} INPUT.csv -o scored.csv"
+        yield f"calibrant predict {_argument(serving)} INPUT -o scored.csv"
         if len(result.slices) == 1:
             yield "No slice was checked. Name the columns that matter in gate.slices."
     yield f"tensorboard --logdir {_argument(result.tensorboard)}"
@@ -191,6 +211,10 @@ def _table(first: str, *others: str) -> Table:
         pad_edge=False,
         padding=(0, 1, 0, 0),
     )
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"
 
 
 def _short(path: str | Path) -> str:

@@ -14,6 +14,7 @@ from calibrant.schemas.errors import CalibrantError
 
 REFUSED = 3
 INTERRUPTED = 130
+_DATA_HELP = "A CSV, Parquet, .npz or IDX file, a folder of them or of images, or a glob."
 
 app = typer.Typer(
     help="Trains a model that knows when it doesn't know, and pushes it only if its calibration "
@@ -68,15 +69,18 @@ def example(
 
 @app.command()
 def init(
-    data: Annotated[str, typer.Argument(help="A CSV or Parquet file, a folder or a glob.")],
-    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
+    data: Annotated[str, typer.Argument(help=_DATA_HELP)],
+    label: Annotated[
+        str,
+        typer.Option(metavar="COLUMN", help="The column to predict. Folders and arrays need none."),
+    ] = "label",
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="The config to write.")
     ] = Path("calibrant.yaml"),
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
-    """Look at a table and write a short, commented config for it."""
+    """Look at a table or images, and write a short, commented config."""
     from calibrant.cli import display
 
     # Arrow imports pandas if it can, which is a quarter of this command's time and of no use to it.
@@ -112,16 +116,14 @@ def run(
 @app.command()
 def predict(
     model: Annotated[Path, typer.Argument(help="A config, a serving folder or one version.")],
-    data: Annotated[
-        str, typer.Argument(metavar="INPUT", help="A CSV or Parquet file, a folder or a glob.")
-    ],
+    data: Annotated[str, typer.Argument(metavar="INPUT", help=_DATA_HELP)],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv or .parquet to write.")
     ],
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add predictions and their uncertainty to every row of a table."""
+    """Add predictions and their uncertainty to each row of a table, or to each image."""
     from calibrant.cli import display, quiet
 
     with _reported(as_json), quiet.library_logs_held_back():
@@ -153,10 +155,7 @@ def _reported(as_json: bool) -> Iterator[None]:
     except OSError as error:
         message, code = f"{error.filename or 'A file'}: {error.strerror or error}.", 1
     except KeyboardInterrupt:
-        message, code = (
-            "Interrupted.",
-            INTERRUPTED,
-        )
+        message, code = "Interrupted.", INTERRUPTED
     from calibrant.cli import display
 
     display.show_error(message)

@@ -59,12 +59,11 @@ class RunProgress:
     def _show_data(self, event: events.DataRead) -> None:
         self.notes = event.notes
         classes = [f"{c} (positive)" if c == event.positive else c for c in event.classes]
-        say(
-            self._console,
-            "Predicting ",
-            (event.label, "bold"),
-            f" from {counted(event.features, 'column')}. Classes: {listing(classes)}.",
+        read = f"images, as {event.image}" if event.image else counted(event.features, "column")
+        what = (
+            f"Classes: {listing(classes)}." if classes else "It is a number, so this is regression."
         )
+        say(self._console, "Predicting ", (event.label, "bold"), f" from {read}. {what}")
         say(
             self._console, "Rows: " + ", ".join(f"{n:,} {split}" for split, n in event.rows.items())
         )
@@ -75,8 +74,7 @@ class RunProgress:
         status = f"epoch {event.epoch}/{event.epochs}, loss {event.loss:.3f}"
         if event.validation_nll is not None:
             status += f", validation {event.validation_nll:.3f}"
-        minutes, seconds = divmod(round(event.remaining_seconds), 60)
-        status += f", ETA ≤ {minutes}:{seconds:02}"
+        status += f", ETA ≤ {_clock(event.remaining_seconds)}"
         if self._console.is_terminal:
             line = Table.grid(padding=(0, 1))
             line.add_row("  Trainer", ProgressBar(event.steps, event.step, width=16), status)
@@ -84,4 +82,9 @@ class RunProgress:
         elif event.elapsed_seconds - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = event.elapsed_seconds
             done = f"{event.step / event.steps:.0%}"
-            say(self._console, f"  Trainer {done}, {status}, {event.steps_per_second:.0f} steps/s")
+            pace = f"{event.steps_per_second:.3g} steps/s, {_clock(event.elapsed_seconds)} so far"
+            say(self._console, f"  Trainer {done}, {status}, {pace}")
+
+
+def _clock(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(round(seconds), 60))

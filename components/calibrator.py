@@ -1,4 +1,4 @@
-"""The Calibrator: fits the temperature and the threshold of prediction sets into the model."""
+"""The Calibrator: fits the temperature or the spread, and the conformal threshold, into the model."""
 
 import functools
 import hashlib
@@ -46,12 +46,11 @@ def Calibrator(
     source = Path(path_utils.serving_model_dir(trained_model.uri))
     target = Path(path_utils.serving_model_dir(model.uri))
     trained = ExportedModel(source)
-    signature = trained.card.signature
-    assessor = assessor_for(Target(task=signature.task, classes=signature.classes))
-    calibration = assessor.calibrate(
+    calibration = assessor_for(Target.of(trained.card.signature)).calibrate(
         _score(trained, examples, "validation", parsed.columns),
         _score(trained, examples, "calibration", parsed.columns),
         coverage=parsed.calibration.coverage,
+        reweighted=trained.card.train.class_weights != "none",
     )
     copy_with_calibration(source, target, calibration.values)
     identity = trained.card.model_id + calibration.model_dump_json()
@@ -67,7 +66,8 @@ def _score(
 ) -> Scored:
     label = next(column for column in columns if column.name == model.card.signature.label)
     outputs, labels, weights = [], [], []
-    for batch in records.read_split(examples, split, columns):
+    at_once = records.batch_rows(model.card.signature.image)
+    for batch in records.read_split(examples, split, columns, at_once):
         outputs.append(model(functools.partial(records.values_of, batch)))
         labels.append(records.values_of(batch, label))
         weights.append(records.weights_of(batch, model.card.signature.weight))

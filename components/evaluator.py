@@ -82,7 +82,7 @@ def Evaluator(
     with beam_pipeline as pipeline:
         (
             pipeline
-            | "Read" >> source.BeamSource(records.BATCH_ROWS)
+            | "Read" >> source.BeamSource(records.batch_rows(parsed.table.image_shape))
             | "Evaluate"
             >> tfma.ExtractEvaluateAndWriteResults(
                 eval_config=config,
@@ -139,8 +139,7 @@ class _ScoreAndSum(beam.DoFn):
 
         assessor, baseline_loss = assessor_for(self._settings.target), None
         if self._baseline:
-            signature = self._baseline.card.signature
-            serving = assessor_for(Target(task=signature.task, classes=signature.classes))
+            serving = assessor_for(Target.of(self._baseline.card.signature))
             baseline_loss = assessor.baseline_loss(
                 scored(self._model), serving, scored(self._baseline)
             )

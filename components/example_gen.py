@@ -1,4 +1,4 @@
-"""ExampleGen for tables. Beam moves Arrow batches, and Python never handles a single row."""
+"""ExampleGen. Beam moves Arrow batches, and not single rows."""
 
 import math
 from collections import Counter
@@ -21,11 +21,14 @@ from tfx.types.standard_artifacts import Examples, Schema
 from tfx.utils import io_utils
 
 from calibrant.components import records
+from calibrant.components.stored_images import shrunk
 from calibrant.readers import ingest
 from calibrant.schemas.base import Frozen
+from calibrant.schemas.images import rows_at_once
 from calibrant.schemas.table import SPLITS, Split, Table
 
 _SHARD_ROWS = 50_000
+_SHARD_VALUES = 1 << 27
 _ORDER = " order"  # No column's name starts with a space.
 
 _Shard = tuple[str, int]
@@ -48,14 +51,16 @@ def ExampleGen(
 
     Args:
         settings: `ExampleGenSettings` as JSON.
-        examples: Holds every column, so that new slices need no new ingestion.
+        examples: Holds every column, so that new slices need no new ingestion. Images have the
+            model's shape already.
         model_schema: The columns that a model learns from, for Transform.
     """
     parsed = ExampleGenSettings.model_validate_json(settings)
     table = parsed.table
     examples.split_names = artifact_utils.encode_split_names(list(SPLITS))
     folders = {split: artifact_utils.get_split_uri([examples], split) for split in SPLITS}
-    shards = {split: math.ceil(rows / _SHARD_ROWS) for split, rows in parsed.rows.items()}
+    shard_rows = rows_at_once(_SHARD_ROWS, table.image_shape, values=_SHARD_VALUES)
+    shards = {split: math.ceil(rows / shard_rows) for split, rows in parsed.rows.items()}
     io_utils.write_pbtxt_file(
         str(Path(model_schema.uri, "schema.pbtxt")), records.feature_schema(table.learned)
     )
@@ -89,6 +94,10 @@ def _read(
     earlier = sum((counts for other, counts in key_counts.items() if other < index), Counter[int]())
     for rows in ingest.read_file(table, table.files[index], earlier):
         batch = pa.Table.from_batches([rows.batch]).append_column(_ORDER, pa.array(rows.order))
+        if shape := table.image_shape:
+            [name] = table.features
+            images = shrunk(rows.batch.column(name), shape)
+            batch = batch.set_column(batch.column_names.index(name), name, images)
         for code, split in enumerate(SPLITS):
             shard_of_row = rows.order % np.uint64(shards[split])
             for shard in np.unique(shard_of_row[rows.splits == code]).tolist():

@@ -51,7 +51,9 @@ def Gate(
     )
     card = ModelCard.read(path_utils.serving_model_dir(model.uri))
     # An inferred schema takes a few dates for categories, and would report each new one.
-    read = {column.name for column in card.signature.features if column.type != "date"}
+    read = {
+        column.name for column in card.signature.features if column.type not in ("date", "image")
+    }
     findings = describe_anomalies(anomalies, None if parsed.schema_is_curated else read)
     findings += card.calibration.notes if card.calibration else ()
     verdict.model_copy(update={"findings": tuple(findings)}).write(blessing.uri)

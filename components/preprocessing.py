@@ -1,6 +1,6 @@
-"""Transform's `preprocessing_fn` for tables.
+"""Transform's `preprocessing_fn`.
 
-All numbers share one analyzer and all categories another, so the cost of analysis hardly grows
+All numbers of a table share one analyzer and all categories another, so the cost of analysis hardly grows
 with the number of columns.
 """
 
@@ -10,7 +10,8 @@ import tensorflow as tf
 import tensorflow_transform as tft
 
 from calibrant.schemas.card import Signature
-from calibrant.trainer_module import cell_ops
+from calibrant.schemas.images import ImageShape
+from calibrant.trainer_module import cell_ops, image_ops
 from calibrant.trainer_module.layers.table_encoder import VOCABULARY
 from calibrant.trainer_module.tasks.base import task_for
 
@@ -24,8 +25,31 @@ _GAP = tf.float32.max
 def preprocessing_fn(
     inputs: dict[str, tf.Tensor], custom_config: dict[str, Any]
 ) -> dict[str, tf.Tensor]:
-    """Returns `positions` of numbers, `tokens` of categories and gaps, `label` and `weight`."""
+    """Returns `label`, `weight`, and what the model reads of an image or of a table's row."""
     signature = Signature.model_validate(custom_config["signature"])
+    if signature.image:
+        outputs = {"pixels": _standardised(inputs[signature.features[0].name], signature.image)}
+    else:
+        outputs = _table_features(inputs, signature)
+    label, weight = inputs[signature.label], signature.weight
+    outputs["label"] = task_for(signature).transform_label(label)
+    outputs["weight"] = inputs[weight] if weight else tf.ones_like(label, tf.float32)
+    return outputs
+
+
+def _standardised(encoded: tf.Tensor, shape: ImageShape) -> tf.Tensor:
+    """Gives each channel the mean 0 and the variance 1 over the training split."""
+    pixels = tf.cast(image_ops.decode(encoded, shape), tf.float32)
+    exact = tf.cast(pixels, tf.float64)
+    moments = tf.concat([tf.reduce_mean(each, axis=[1, 2]) for each in (exact, exact**2)], axis=1)
+    mean, square = tf.split(tft.mean(moments, reduce_instance_dims=False), 2)
+    stddev = tf.sqrt(tf.maximum(square - mean**2, 1))
+    standardised = (pixels - tf.cast(mean, tf.float32)) / tf.cast(stddev, tf.float32)
+    return tf.ensure_shape(standardised, [None, *shape.dimensions])
+
+
+def _table_features(inputs: dict[str, tf.Tensor], signature: Signature) -> dict[str, tf.Tensor]:
+    """Returns `positions` of numbers, and `tokens` of categories and gaps."""
 
     def stacked(kind: str) -> tf.Tensor | None:
         columns = [inputs[column.name] for column in signature.features if column.type == kind]
@@ -57,11 +81,6 @@ def preprocessing_fn(
         frequency_threshold=LEAST_TOKEN_ROWS,
         vocab_filename=VOCABULARY,
     )
-
-    label = inputs[signature.label]
-    outputs["label"] = task_for(signature).transform_label(label)
-    weight = signature.weight
-    outputs["weight"] = inputs[weight] if weight else tf.ones_like(label, tf.float32)
     return outputs
 
 

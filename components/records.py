@@ -11,9 +11,14 @@ from tfx.utils import io_utils
 from tfx_bsl.coders import example_coder
 
 from calibrant.readers.cells import as_floats, as_stored
+from calibrant.schemas.images import ImageShape, rows_at_once
 from calibrant.schemas.table import Column, Split
 
 BATCH_ROWS = 8192
+
+
+def batch_rows(image: ImageShape | None) -> int:
+    return rows_at_once(BATCH_ROWS, image, values=1 << 23)
 
 
 def feature_schema(columns: Iterable[Column]) -> schema_pb2.Schema:
@@ -46,11 +51,11 @@ def encode(batch: pa.RecordBatch) -> list[bytes]:
 
 
 def values_of(batch: pa.RecordBatch, column: Column) -> pa.Array:
-    """Returns a column of decoded records as the readers parsed it."""
+    """Returns a column of decoded records as the readers parsed it, or an image's files."""
     lists = batch.column(column.name)
     starts = lists.offsets.to_numpy()
     values = lists.values.take(pa.array(starts[:-1], mask=np.diff(starts) == 0))
-    if column.type == "number":
+    if column.type in ("number", "image"):
         return values
     text = values.cast(pa.large_string()).cast(pa.string())
     return text.cast(pa.timestamp("s")) if column.type == "date" else text
@@ -67,14 +72,14 @@ def split_pattern(examples: Artifact, split: Split) -> str:
 
 
 def read_split(
-    examples: Artifact, split: Split, columns: Sequence[Column]
+    examples: Artifact, split: Split, columns: Sequence[Column], rows: int = BATCH_ROWS
 ) -> Iterator[pa.RecordBatch]:
     """Reads a split in this process, in a fixed order."""
     decoder = example_coder.ExamplesToRecordBatchDecoder(
         feature_schema(columns).SerializeToString()
     )
     files = sorted(tf.io.gfile.glob(split_pattern(examples, split)))
-    for records in tf.data.TFRecordDataset(files, "GZIP").batch(BATCH_ROWS).as_numpy_iterator():
+    for records in tf.data.TFRecordDataset(files, "GZIP").batch(rows).as_numpy_iterator():
         yield decoder.DecodeBatch(records.tolist())
 
 

@@ -16,6 +16,7 @@ _LIBRARIES = (
     "tf-keras",
     "pyarrow",
     "numpy",
+    "pillow",
     "python-dateutil",
 )
 

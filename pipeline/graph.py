@@ -4,6 +4,7 @@ TFX reuses a step's result when its inputs and settings are unchanged. So each s
 the part of the config that it uses, and a digest of its own code.
 """
 
+import tensorflow_data_validation as tfdv
 from ml_metadata.proto import metadata_store_pb2
 from tfx import types
 from tfx.components import ExampleValidator, SchemaGen, StatisticsGen, Transform
@@ -21,6 +22,7 @@ from calibrant.pipeline.fingerprints import code_fingerprint, digest
 from calibrant.readers.profile import agreed
 from calibrant.schemas import registry
 from calibrant.schemas.config import Config
+from calibrant.schemas.defaults import with_defaults
 from calibrant.schemas.output import OutputFolder
 from calibrant.schemas.plan import Plan
 from calibrant.schemas.table import SPLITS
@@ -30,6 +32,7 @@ from calibrant.trainer_module.run import TrainerSettings
 def build_pipeline(
     config: Config, plan: Plan, metadata: metadata_store_pb2.ConnectionConfig
 ) -> Pipeline:
+    config = with_defaults(config, plan.signature)
     output = OutputFolder(config.output_folder)
     task = registry.TASKS[plan.signature.task]
     assessor = registry.ASSESSORS[plan.signature.task]
@@ -42,7 +45,7 @@ def build_pipeline(
         ).model_dump_json()
     )
     examples = ingestion.outputs["examples"]
-    statistics, schema, validator = _data_checks(examples, plan.curated_schema)
+    statistics, schema, validator = _data_checks(examples, plan)
     transform = Transform(
         examples=examples,
         schema=ingestion.outputs["model_schema"],
@@ -112,8 +115,12 @@ def build_pipeline(
     )
 
 
-def _data_checks(examples: types.BaseChannel, curated: str | None) -> tuple[BaseNode, ...]:
-    statistics = StatisticsGen(examples=examples)
+def _data_checks(examples: types.BaseChannel, plan: Plan) -> tuple[BaseNode, ...]:
+    curated, options = plan.curated_schema, None
+    if plan.table.images:  # To TFDV, each image would be a long word, and it counts the commonest.
+        cells = [column.name for column in plan.table.columns if column.type != "image"]
+        options = tfdv.StatsOptions(feature_allowlist=cells)
+    statistics = StatisticsGen(examples=examples, stats_options=options)
     if curated is None:
         schema = SchemaGen(
             statistics=statistics.outputs["statistics"],
@@ -135,8 +142,9 @@ def _trainer_settings(config: Config, plan: Plan) -> TrainerSettings:
         preprocessing.__name__,
         registry.TASKS[plan.signature.task],
         registry.METHODS[config.model.method],
-        registry.NETWORKS[config.model.network],
+        registry.NETWORKS.get(config.model.network, TrainerSettings.__module__),
     )
+    code = digest(code, plan.own_network) if plan.own_network else code
     # A checkpoint may be resumed only by a training that would have written it.
     parts = (plan.table, plan.signature, config.model, config.train)
     ingestion = code_fingerprint(example_gen.__name__)
@@ -145,6 +153,7 @@ def _trainer_settings(config: Config, plan: Plan) -> TrainerSettings:
         signature=plan.signature,
         model=config.model,
         train=config.train,
+        prior=plan.target.prior,
         split=plan.table.split,
         spelling=agreed([file.spelling for file in plan.table.files]),
         folder=str(OutputFolder(config.output_folder).training / f"{config.model.method}-{name}"),

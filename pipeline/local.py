@@ -12,6 +12,7 @@ from calibrant.pipeline.planning import make_plan
 from calibrant.pipeline.worker import run_in_worker
 from calibrant.schemas.card import ModelCard
 from calibrant.schemas.config import Config
+from calibrant.schemas.defaults import with_defaults
 from calibrant.schemas.errors import CalibrantError, InputError
 from calibrant.schemas.events import DataRead, Listener, StepFinished
 from calibrant.schemas.output import OutputFolder, serving_version
@@ -33,6 +34,7 @@ def run_locally(config: Config, listener: Listener) -> RunResult:
     with _locked(output):
         if serving_version(output.serving) != serving:
             plan = make_plan(config)
+        config = with_defaults(config, plan.signature)
         if not output.metadata.exists():
             # A new store numbers its artifacts from 1 again, and TFX would write among old files.
             shutil.rmtree(output.artifacts, ignore_errors=True)
@@ -43,6 +45,7 @@ def run_locally(config: Config, listener: Listener) -> RunResult:
                 label=plan.signature.label,
                 classes=plan.target.classes,
                 positive=plan.target.positive,
+                image=plan.signature.image,
                 notes=plan.notes,
             )
         )

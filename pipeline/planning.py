@@ -6,11 +6,13 @@ import pyarrow as pa
 from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2
 
-from calibrant.readers.labels import class_codes
+from calibrant.pipeline.fit_checks import check_fit, own_network_digest
+from calibrant.readers.class_labels import class_codes
 from calibrant.readers.splits import unfairness
 from calibrant.readers.survey import survey
 from calibrant.schemas.card import ModelCard, Signature
 from calibrant.schemas.config import Config
+from calibrant.schemas.defaults import with_defaults
 from calibrant.schemas.errors import InputError, listing
 from calibrant.schemas.output import OutputFolder, serving_version
 from calibrant.schemas.plan import Baseline, Plan
@@ -20,17 +22,15 @@ from calibrant.schemas.table import fold
 def make_plan(config: Config) -> Plan:
     """Raises `InputError` for anything that would stop the pipeline later."""
     schema = config.data.curated_schema and _read_schema(config.data.curated_schema)
+    own_network = own_network_digest(config.model)
     version = serving_version(OutputFolder(config.output_folder).serving)
     card = ModelCard.read(version) if version else None
     plan = survey(config, card.split if card else None)
-    for floor in config.gate.floors:
-        if floor.metric in ("auroc", "auprc") and plan.target.positive is None:
-            raise InputError(
-                f"gate.floors limits {floor.metric}, which needs two classes, and there are "
-                f"{len(plan.target.classes)}. Limit accuracy or nll instead."
-            )
+    check_fit(with_defaults(config, plan.signature), plan)
     baseline = _baseline(version, card, plan) if version and card else None
-    return plan.model_copy(update={"baseline": baseline, "curated_schema": schema})
+    return plan.model_copy(
+        update={"baseline": baseline, "curated_schema": schema, "own_network": own_network}
+    )
 
 
 def _baseline(version: Path, card: ModelCard, plan: Plan) -> Baseline:
@@ -54,8 +54,14 @@ def _unreadable(serving: Signature, plan: Plan) -> str | None:
     if gone := [feature.name for feature, today in columns.items() if today is None]:
         return f"it reads {listing(gone)}, which the data no longer has"
     for feature, today in columns.items():
-        if today and today.type != feature.type and {today.type, feature.type} & {"number", "date"}:
+        kinds = {feature.type, today.type if today else feature.type}
+        if today and len(kinds) > 1 and kinds != {"category", "boolean"}:
             return f"it reads {feature.name} as a {feature.type}, which is a {today.type} now"
+    if serving.image and serving.image != plan.signature.image:
+        return (
+            f"it brings images to {serving.image} ({serving.image.fit}), and data.image has them "
+            "stored in another form now"
+        )
     return None
 
 

@@ -40,7 +40,8 @@ def run_in_worker(config: Config, plan: Plan, log: Path) -> Generator[events.Eve
                 stderr=subprocess.STDOUT,
                 pass_fds=[write_end],
                 cwd=log.parent,  # `-m` imports from here, so it must hold none of the user's code.
-                env=os.environ | {"NO_GCE_CHECK": "true"},
+                # A local run is no worker of any cluster that this machine belongs to.
+                env=os.environ | {"NO_GCE_CHECK": "true", "TF_CONFIG": "{}"},
                 start_new_session=True,  # Ctrl-C is for the caller to act on.
             )
         finally:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from calibrant.readers.cells import as_floats, category_codes, category_keys
+from calibrant.readers import splits
+from calibrant.readers.cells import as_floats, category_keys
 from calibrant.readers.columns import check_names, settle_columns
-from calibrant.readers.files import find_files, open_source
-from calibrant.readers.labels import choose_positive, classes_of, infer_task, labelled
+from calibrant.readers.files import find_sources
+from calibrant.readers.labels import labelled, labels_for
 from calibrant.readers.profile import profile
 from calibrant.readers.rows import Rows, read_rows
 from calibrant.readers.source import Source
@@ -20,6 +21,7 @@ from calibrant.schemas.table import Column, fold
 SAMPLE_CELLS = 600_000
 _MOST_FILES = 20
 _MOST_SLICES = 4
+_QUARTILES = (0.25, 0.5, 0.75)
 _LEAK = 0.5
 """The share of the label's entropy that one column must explain to be suspect."""
 _IDENTIFIER_WORDS = {"id", "uuid", "guid", "key", "index", "row", "number", "no", "nr", "column"}
@@ -35,7 +37,7 @@ class Advice:
     task: str
     label: str
     classes: dict[str, float]
-    """Each class's share of the rows."""
+    """Each class's share of the rows. Empty for regression."""
     positive: str | None
     features: tuple[Column, ...]
     identifiers: tuple[str, ...]
@@ -51,6 +53,7 @@ class _Sample(Source):
     def __init__(self, source: Source, rows: int, label: str) -> None:
         super().__init__(source.name, source.columns)
         self.dialect, self.place = source.dialect, source.place  # type: ignore[method-assign]
+        self.image_column, self.has_classes = source.image_column, source.has_classes
         self._batches: list[pa.RecordBatch] = []
         self.complete = True
         labels: set[object] = set()
@@ -73,17 +76,16 @@ class _Sample(Source):
 
 def advise(config: Config) -> Advice:
     data = config.data
-    paths, notes = find_files(data.path, "data.path")
-    spread = paths[:: -(-len(paths) // _MOST_FILES)]
-    whole = [open_source(path, data) for path in spread]
+    whole, notes = find_sources(data.path, "data.path", data, data.label)
+    has_more = len(whole) > _MOST_FILES
+    whole = whole[:: -(-len(whole) // _MOST_FILES)]
     check_names(data, whole, ())
     rows_each = SAMPLE_CELLS // sum(len(source.columns) for source in whole)
     sources = [_Sample(source, rows_each, data.label) for source in whole]
     seen = profile(sources, data, data.missing_words())
-    task = config.task or infer_task(seen.columns[fold(data.label)])
-    columns = settle_columns(data, seen, ())
-    label = columns.roles["label"]
-    classes = classes_of(seen.columns[fold(data.label)], label)
+    labels = labels_for(config, seen.columns[fold(data.label)], sources)
+    label = labels.column
+    columns = settle_columns(data, seen, label, ())
     notes += [*(note for source in sources for note in source.notes), *columns.notes]
 
     batches = [
@@ -91,29 +93,30 @@ def advise(config: Config) -> Advice:
         for source, spelling in zip(sources, seen.spellings, strict=True)
         for rows in read_rows(source, spelling, data.missing_words())
     ]
-    codes = category_codes(_gather(batches, label), classes, label.type)
-    shares = np.bincount(codes, minlength=len(classes)) / len(codes)
+    read = np.concatenate([labels.values(rows) for rows in batches])
+    target = labels.target(read, np.ones(len(read)), np.full(len(read), splits.TRAIN))
+    codes = read if target.classes else np.searchsorted(np.quantile(read, _QUARTILES), read)
     values = {}
-    for column in columns.features:
+    for column in (c for c in (*columns.features, *columns.beside) if c.type != "image"):
         try:
             values[column] = _gather(batches, column)
         except InputError as error:  # The remedy is a key in the config that is yet to be written.
             notes.append(str(error))
-    identifiers = [column for column in values if _is_identifier(column, values[column])]
+    identifiers = [c for c in values if c in columns.features and _is_identifier(c, values[c])]
     explained = {
         column: _explained(_parts(column, values[column]), codes)
         for column in values
-        if column not in identifiers or column.type == "number"
+        if column in columns.features and (column not in identifiers or column.type == "number")
     }
     leaks = {column: share for column, share in explained.items() if share >= _LEAK}
     usable = {c: v for c, v in values.items() if c not in identifiers and c not in leaks}
     return Advice(
         rows=seen.rows,
-        complete=len(spread) == len(paths) and all(source.complete for source in sources),
-        task=task,
+        complete=not has_more and all(source.complete for source in sources),
+        task=target.task,
         label=label.name,
-        classes=dict(zip(classes, shares.tolist(), strict=True)),
-        positive=choose_positive(label, classes, shares.tolist(), data.positive),
+        classes=dict(zip(target.classes, target.prior, strict=True)),
+        positive=target.positive,
         features=tuple(column for column in columns.features if column not in identifiers),
         identifiers=tuple(column.name for column in identifiers),
         leaks={column.name: share for column, share in leaks.items()},
@@ -172,7 +175,7 @@ def _explained(parts: np.ndarray, codes: np.ndarray) -> float:
     pairs = parts.astype(np.int64) * (codes.max() + 1) + codes
     _, pair, alike = np.unique(pairs, return_inverse=True, return_counts=True)
     probability = (alike[pair] - 1 + prior) / np.bincount(parts)[parts]
-    return float(1 - np.log(probability).sum() / np.log(prior).sum())
+    return float(1 - np.log(probability).sum() / np.log(prior).sum()) if prior.min() < 1 else 0
 
 
 def _propose_slices(values: dict[Column, pa.Array]) -> tuple[str, ...]:

@@ -124,7 +124,11 @@ def category_codes(values: pa.Array, known: Iterable[str], column_type: ColumnTy
 
 
 def as_stored(values: pa.Array) -> pa.Array:
-    """Returns parsed values as records and models hold them: float32, or text."""
+    """Returns parsed values as records and models hold them: float32, text or an image's file."""
+    if pa.types.is_struct(values.type):
+        return values.field("content")
+    if pa.types.is_large_binary(values.type):
+        return values
     if pa.types.is_floating(values.type):
         return pc.cast(values, pa.float32())
     return pc.cast(values, pa.string())

@@ -16,6 +16,8 @@ _ROLES = ("label", "id", "group", "time", "weight")
 class Columns:
     all: tuple[Column, ...]
     features: tuple[Column, ...]
+    beside: tuple[Column, ...]
+    """Those that would be features, were the input not an image."""
     roles: dict[str, Column]
     """The label, and those of id, group, time and weight that the config names."""
     notes: tuple[str, ...]
@@ -46,22 +48,26 @@ def check_names(data: DataConfig, sources: Sequence[Source], sliced: Iterable[st
             raise InputError(f"data.{role} and data.label both name {name!r}. Name two columns.")
 
 
-def settle_columns(data: DataConfig, profile: Profile, sliced: Iterable[str]) -> Columns:
+def settle_columns(
+    data: DataConfig, profile: Profile, label: Column, sliced: Iterable[str]
+) -> Columns:
     role_names = {role: fold(name) for role, name in _role_names(data).items()}
     not_features = {*role_names.values(), *map(fold, data.ignore)}
-    unread = not_features - {*map(fold, sliced), role_names.get("time")}
+    sliced = set(map(fold, sliced))
     chosen: dict[str, ColumnType] = {fold(name): kind for name, kind in data.types.items()}
     for key, kind in chosen.items():
         _check_override(profile.columns[key], kind)
+    image = _image_column(chosen, data, profile, sliced)
+    unread = set(profile.columns if image else not_features) - {*sliced, role_names.get("time")}
 
     types = {
         key: chosen.get(key) or column.infer_type(forgiving=key in unread)
         for key, column in profile.columns.items()
     }
-    if types[role_names["label"]] != "boolean":
-        types[role_names["label"]] = "category"
+    types[role_names["label"]] = label.type
+    types |= {key: "category" for key, kind in types.items() if kind == "image" and key != image}
     for role, kind in (("id", "category"), ("group", "category"), ("weight", "number")):
-        if role in role_names and role_names[role] != role_names.get("time"):
+        if role in role_names and role_names[role] not in (role_names.get("time"), image):
             types[role_names[role]] = kind
     columns = {key: Column(name=profile.columns[key].name, type=types[key]) for key in types}
     if "time" in role_names and types[role_names["time"]] not in ("date", "number"):
@@ -74,6 +80,10 @@ def settle_columns(data: DataConfig, profile: Profile, sliced: Iterable[str]) ->
     candidates = [key for key in columns if key not in not_features]
     uniform = [key for key in candidates if _is_uniform(profile.columns[key], profile.rows)]
     features = tuple(columns[key] for key in candidates if key not in uniform)
+    beside: tuple[Column, ...] = ()
+    if image:
+        features, uniform = (columns[image],), []
+        beside = tuple(columns[key] for key in candidates if key != image)
     if not features:
         raise InputError(
             f"{data.path} has no column left to predict {data.label!r} from: the others are "
@@ -93,8 +103,31 @@ def settle_columns(data: DataConfig, profile: Profile, sliced: Iterable[str]) ->
     if uniform:
         names = listing(columns[key].name for key in uniform)
         notes.append(f"Left out {names}: empty, or the same in every row.")
+    if unused := listing(column.name for column in beside if fold(column.name) not in sliced):
+        notes.append(
+            f"The model reads the image alone, and not {unused}. The gate can slice on any."
+        )
     roles = {role: columns[key] for role, key in role_names.items()}
-    return Columns(tuple(columns.values()), features, roles, tuple(notes))
+    return Columns(tuple(columns.values()), features, beside, roles, tuple(notes))
+
+
+def _image_column(
+    chosen: dict[str, ColumnType], data: DataConfig, profile: Profile, sliced: Iterable[str]
+) -> str | None:
+    """Returns the one column of images that is not ignored. It may be the id as well."""
+    ignored = set(map(fold, (*data.ignore, data.label)))
+    types = {key: chosen.get(key) or column.infer_type() for key, column in profile.columns.items()}
+    found = [key for key, kind in types.items() if kind == "image" and key not in ignored]
+    names = listing(repr(profile.columns[key].name) for key in found)
+    if len(found) > 1:
+        raise InputError(
+            f"{names} all name images, and a model reads one. List the rest in data.ignore."
+        )
+    if found and found[0] in sliced:
+        raise InputError(
+            f"The gate cannot slice on the images in {names}. Remove it from gate.slices."
+        )
+    return found[0] if found else None
 
 
 def _role_names(data: DataConfig) -> dict[str, str]:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from calibrant.readers.cells import as_floats, category_keys
+from calibrant.readers.pictures import digest_of
 from calibrant.readers.rows import Rows
 from calibrant.schemas.table import Column, fold
 
@@ -28,6 +29,13 @@ def hash_texts(texts: pa.Array) -> np.ndarray:
     return np.frombuffer(digests, "<u8")[encoded.indices.to_numpy()]
 
 
+def _hash_images(images: pa.Array) -> np.ndarray:
+    """Takes pictures from the readers, or their files from records."""
+    if pa.types.is_struct(images.type):
+        return images.field("digest").to_numpy()
+    return np.array([digest_of(content) for content in images.to_pylist()], np.uint64)
+
+
 def hash_rows(rows: Rows, columns: Iterable[Column]) -> np.ndarray:
     return hash_columns({column: rows[column] for column in columns})
 
@@ -39,6 +47,8 @@ def hash_columns(columns: Mapping[Column, pa.Array]) -> np.ndarray:
         if column.type in ("number", "date"):
             values = as_floats(parsed) + 0.0  # Adding zero turns -0.0 into 0.0.
             bits = np.where(np.isnan(values), np.uint64(1), values.view(np.uint64))
+        elif column.type == "image":
+            bits = _hash_images(parsed)
         else:
             bits = hash_texts(category_keys(parsed, column.type))
         total = total + mix(bits ^ hash_texts(pa.array([fold(column.name)])))

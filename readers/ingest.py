@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from calibrant.readers import splits
 from calibrant.readers.cells import as_floats, category_codes
-from calibrant.readers.files import digest, open_source
+from calibrant.readers.files import reopen
 from calibrant.readers.hashing import hash_rows, mix
 from calibrant.readers.labels import labelled
 from calibrant.readers.rows import Rows, read_rows
+from calibrant.readers.source import Source
 from calibrant.schemas.errors import InputError
 from calibrant.schemas.sections.data import Reading
 from calibrant.schemas.table import DataFile, Table
@@ -21,7 +22,7 @@ from calibrant.schemas.table import DataFile, Table
 @dataclass(frozen=True)
 class SplitRows:
     batch: pa.RecordBatch
-    """Every column of the table, with each class in its usual spelling."""
+    """Every column of the table, with each class under its own name."""
     splits: np.ndarray
     """Each row's index into `SPLITS`."""
     order: np.ndarray
@@ -46,32 +47,33 @@ def read_file(
     numberer = splits.RepeatNumberer(rule.repeats_together, earlier_keys)
     for rows in _labelled_rows(table, file):
         hashes = numberer(hash_rows(rows, rule.key))
-        held_out = np.full(len(rows), file.evaluation)
+        dictated = np.full(len(rows), splits.index_of(file.split))
         if rule.time and rule.newest_from is not None:
-            held_out = as_floats(rows[rule.time]) >= rule.newest_from
+            dictated[as_floats(rows[rule.time]) >= rule.newest_from] = splits.EVALUATION
         columns = {column.name: rows[column] for column in table.columns}
-        codes = category_codes(rows[label], table.label_spellings, label.type)
-        columns[label.name] = pa.array(table.label_spellings).take(pa.array(codes))
+        if table.class_of:
+            codes = category_codes(rows[label], table.class_of, label.type)
+            columns[label.name] = pa.array(table.class_of.values()).take(pa.array(codes))
         yield SplitRows(
             pa.RecordBatch.from_pydict(columns),
-            splits.assign(rule, hashes, held_out),
+            splits.assign(rule, hashes, dictated),
             mix(hashes ^ mix(hash_rows(rows, table.learned))),
         )
 
 
 def _labelled_rows(table: Table, file: DataFile) -> Iterator[Rows]:
-    _check_unchanged(file)
-    source = open_source(file.path, Reading(), file.dialect)
-    for rows in read_rows(source, file.spelling, table.missing):
+    reading = Reading(image_folder=table.images.folder if table.images else None)
+    source = _unchanged(reopen(file.path, file.part, reading, table.label, file.dialect), file)
+    for rows in read_rows(source, file.spelling, table.missing, table.columns):
         if kept := labelled(rows, table.require(table.label)):
             yield kept
-    _check_unchanged(file)
+    _unchanged(source, file)
 
 
-def _check_unchanged(file: DataFile) -> None:
+def _unchanged(source: Source | None, file: DataFile) -> Source:
     try:
-        if digest(file.path) == file.sha256:
-            return
+        if source and source.digest() == file.sha256:
+            return source
     except FileNotFoundError:
         pass
     raise InputError(f"{file.path} changed during the run. Run again once it is complete.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from calibrant.readers import dates, numbers
+from calibrant.readers import dates, numbers, pictures
 from calibrant.readers.cells import Cells, category_keys, parse_categories
 from calibrant.readers.source import Source
 from calibrant.schemas.sections.data import Reading
@@ -23,6 +23,7 @@ MAX_DISTINCT = 5000
 """Values are counted one by one up to here."""
 _NEARLY_ALL = 0.9
 """A column with this share of numbers is a number column with mistakes, not a category."""
+_IMAGE_KINDS = ("filled", "quantity", "image")
 
 
 @dataclass
@@ -53,6 +54,8 @@ class ColumnProfile:
         enough = 1.0 if forgiving else _NEARLY_ALL
         if forgiving and self.tally["unsettled"]:
             return "category"
+        if self.share("image") >= _NEARLY_ALL:
+            return "image"
         if self.share("number") >= enough and not self.is_coded:
             return "number"
         if self.share("date") >= enough:
@@ -111,7 +114,9 @@ def profile(
             rows += len(batch)
             for name in names:
                 cells = Cells.of(batch.column(name), missing)
-                tallies[-1][fold(name)].update(_tally(cells))
+                is_image = name == source.image_column
+                tally = dict.fromkeys(_IMAGE_KINDS, len(batch)) if is_image else _tally(cells)
+                tallies[-1][fold(name)].update(tally)
                 _count_values(cells, columns[fold(name)].values)
 
     found = [_spelling(s, t.values(), reading) for s, t in zip(sources, tallies, strict=True)]
@@ -152,6 +157,7 @@ def _tally(cells: Cells) -> dict[str, int]:
         "either_comma": numbers.reads_both_ways(quantities, ","),
         "code": quantities.matches(numbers.CODE),
         "date": quantities.matches(dates.PATTERN),
+        "image": quantities.matches(pictures.PATH_PATTERN),
     }
     if kinds["date"].any():
         kinds["short_year"] = quantities.matches(dates.SHORT_YEAR)

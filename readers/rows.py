@@ -1,23 +1,27 @@
 """Batches of a source, parsed column by column as they are asked for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
 
-from calibrant.readers.cells import CellError, Cells, parse_categories
+from calibrant.readers import pictures
+from calibrant.readers.cells import CellError, Cells, as_floats, as_text, parse_categories
 from calibrant.readers.dates import parse_dates
 from calibrant.readers.numbers import parse_numbers
 from calibrant.readers.source import Source
 from calibrant.schemas.errors import InputError
 from calibrant.schemas.table import Column, Spelling
 
+_IMAGES_AT_ONCE = 128
+
 
 @dataclass(frozen=True)
 class Rows:
-    """Numbers come as float64, dates as timestamps and the rest as strings, null where missing."""
+    """Numbers come as float64, dates as timestamps, images as structs with the fields of a
+    `Picture`, and the rest as strings. A missing value is null."""
 
     source: Source
     spelling: Spelling
@@ -45,12 +49,24 @@ class Rows:
         return Rows(self.source, self.spelling, self.missing, batch, self.positions[keep])
 
     def fail(self, row: int, column: str, problem: str) -> NoReturn:
-        place = self.source.place(int(self.positions[row]))
-        raise InputError(f"{place}, column {column!r}: {problem}")
+        raise InputError(f"{self.source.cell(int(self.positions[row]), column)}: {problem}")
+
+    def checked(
+        self, column: Column, accept: Callable[[np.ndarray], np.ndarray], need: str
+    ) -> np.ndarray:
+        """Returns a column's numbers, if all are finite and accepted."""
+        values = as_floats(self[column])
+        if (faulty := ~(accept(values) & np.isfinite(values))).any():
+            row = int(np.argmax(faulty))
+            self.fail(row, column.name, f"{values[row]:g} is not {need}. Correct it.")
+        return values
 
     def _parse(self, column: Column) -> pa.Array:
         name = self.source.find(column.name)
         raw = self.batch.column(name) if name else pa.nulls(len(self), pa.string())
+        if column.type == "image":
+            references = enumerate(as_text(raw).to_pylist())
+            return pictures.as_column([self._picture(row, text) for row, text in references])
         cells = Cells.of(raw, self.missing)
         if column.type == "number":
             return parse_numbers(cells.quantities(), self.spelling.decimal, self.missing)
@@ -58,10 +74,24 @@ class Rows:
             return parse_dates(cells.quantities(), self.spelling.date_order)
         return parse_categories(cells)
 
+    def _picture(self, row: int, reference: str | None) -> pictures.Picture:
+        if not (reference and reference.strip()):
+            raise CellError(row, "it names no image. Fill it, or remove the row.")
+        try:
+            return self.source.picture(reference)
+        except pictures.PictureError as error:
+            raise CellError(row, str(error)) from error
 
-def read_rows(source: Source, spelling: Spelling, missing: Sequence[str]) -> Iterator[Rows]:
-    start = 0
-    for batch in source.batches():
-        if len(batch):
+
+def read_rows(
+    source: Source, spelling: Spelling, missing: Sequence[str], columns: Iterable[Column] = ()
+) -> Iterator[Rows]:
+    """Args:
+    columns: Those that will be asked for. If one holds images, batches are small.
+    """
+    has_images, start = any(column.type == "image" for column in columns), 0
+    for whole in filter(len, source.batches()):
+        size = _IMAGES_AT_ONCE if has_images else len(whole)
+        for batch in (whole.slice(at, size) for at in range(0, len(whole), size)):
             yield Rows(source, spelling, missing, batch, np.arange(start, start + len(batch)))
-        start += len(batch)
+            start += len(batch)

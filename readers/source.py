@@ -1,25 +1,41 @@
 """What every kind of table offers to the rest of the reader."""
 
 import abc
+import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import pyarrow as pa
 
+from calibrant.readers.pictures import Picture, find_picture, read_picture
 from calibrant.schemas.errors import InputError, listing, suggestion
-from calibrant.schemas.table import CsvDialect, fold
+from calibrant.schemas.table import CsvDialect, Split, fold
 
 MAX_COLUMNS = 2000
 BATCH_ROWS = 65536
+IMAGE_COLUMN = "image"
 
 
 class Source(abc.ABC):
-    """One table, not yet interpreted: text from a CSV file, stored types from the others."""
+    """One table, not yet interpreted: text from a CSV file, stored types from the others.
+
+    Images are rows of a table too. Their column holds references, which `picture` resolves.
+    """
 
     dialect: CsvDialect | None = None
+    part: str | None = None
+    """Tells apart the sources that share a `path`."""
+    split: Split | None = None
+    """The split of all its rows, if the data or the config dictates one."""
+    image_column: str | None = None
+    """Set where the format says so. In other tables, it shows in the cells."""
+    image_folder = Path()
+    has_classes = False
+    """Whether the format says that the labels are classes, however many they are."""
 
     def __init__(self, name: str, header: Sequence[str]) -> None:
-        self.name = name
+        self.name = self.path = name
         self.columns = [
             " ".join(column.split()) or f"column_{position}"
             for position, column in enumerate(header, start=1)
@@ -57,6 +73,24 @@ class Source(abc.ABC):
     def place(self, row: int) -> str:
         """Names a row, counted from 0 over `batches`, as the user would look for it."""
         return f"{self.name}, row {row + 1:,}"
+
+    def cell(self, row: int, column: str) -> str:
+        return f"{self.place(row)}, column {column!r}"
+
+    def picture(self, reference: str) -> Picture:
+        return read_picture(find_picture(self.image_folder, reference))
+
+    def digest(self) -> str:
+        return file_digest(self.path)
+
+
+def file_digest(path: str) -> str:
+    """Returns the SHA-256 of a file. Size and time would miss an edit that keeps both."""
+    sha = hashlib.sha256()
+    with Path(path).open("rb") as file:
+        while block := file.read(1 << 20):
+            sha.update(block)
+    return sha.hexdigest()
 
 
 class MemorySource(Source):

@@ -1,5 +1,6 @@
 """Chooses the rule that splits a table, keeping the serving model's wherever it can."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,6 +26,8 @@ def candidate_keys(
         today = seen.columns.get(fold(column.name))
         if today is None or today.name == columns.roles["label"].name:
             return False
+        if columns.features[0].type == "image" or column.type == "image":
+            return column in columns.features
         is_text = column.type in ("category", "boolean")
         return is_text or not today.tally["quantity"] or today.share(column.type) == 1
 
@@ -42,8 +45,9 @@ def choose_rule(
     keys: list[Key],
     earlier: SplitRule | None,
 ) -> SplitRule:
+    @functools.cache
     def together_for(key: Key) -> int | None:
-        hashes = scan[key][~scan["held_out"]]
+        hashes = scan[key][scan["dictated"] == splits.FREE]
         return (
             splits.repeats_to_keep_together(hashes) if role == "features" and len(hashes) else None
         )
@@ -52,8 +56,12 @@ def choose_rule(
     together = earlier.repeats_together if earlier and earlier.key == key else None
     if together is None and together_for(key):
         key, together = keys[-1], together_for(keys[-1])
-    apart = files if data.eval_path else ()
-    time = columns.roles.get("time")
+    dictated = {file.split for file in files}
+    apart = files if "evaluation" in dictated else ()
+    if (time := columns.roles.get("time")) and apart:
+        raise InputError(
+            f"{data.path} brings its own test split, so data.time has no use. Remove it."
+        )
     return SplitRule.model_validate(
         {
             "key": key,
@@ -61,10 +69,11 @@ def choose_rule(
             "missing": data.missing_words(),
             "forced_spelling": Spelling(decimal=data.decimal, date_order=data.date_order),
             "repeats_together": together,
-            "fitted_files": [file.sha256 for file in apart if not file.evaluation],
-            "evaluated_files": [file.sha256 for file in apart if file.evaluation],
+            "fitted_files": [file.sha256 for file in apart if file.split != "evaluation"],
+            "evaluated_files": [file.sha256 for file in apart if file.split == "evaluation"],
             "shares": data.splits,
-            "holdout": "time" if time else "files" if data.eval_path else "hash",
+            "holdout": "time" if time else "files" if apart else "hash",
+            "own_validation": "validation" in dictated,
             "time": time,
             "newest_from": time and _newest_from(scan["time"], data.splits.evaluation, time.name),
         }
@@ -83,7 +92,7 @@ def _newest_from(times: np.ndarray, share: float, name: str) -> float:
 def split_rows(rule: SplitRule, scan: Scan) -> np.ndarray:
     hashes = splits.RepeatNumberer(rule.repeats_together)(scan[rule.key])
     is_newest = rule.newest_from is not None and scan["time"] >= rule.newest_from
-    return splits.assign(rule, hashes, scan["held_out"] | is_newest)
+    return splits.assign(rule, hashes, np.where(is_newest, splits.EVALUATION, scan["dictated"]))
 
 
 def check_splits(counts: dict[str, int], rule: SplitRule, rows: int) -> None:
@@ -91,7 +100,9 @@ def check_splits(counts: dict[str, int], rule: SplitRule, rows: int) -> None:
         if count:
             continue
         if split == "evaluation" and rule.holdout == "files":
-            raise InputError("data.eval_path has no labelled rows. Name a file that has.")
+            raise InputError(
+                "The evaluation files have no labelled rows. Name others in data.eval_path."
+            )
         cause = f"{counted(rows, 'row')} are too few"
         if rule.key_role != "features":
             cause = f"{rule.key[0].name!r} (data.{rule.key_role}) has too few different values"

@@ -7,18 +7,21 @@ import numpy as np
 
 from calibrant.readers.hashing import mix
 from calibrant.schemas.errors import listing
-from calibrant.schemas.table import SPLITS, SplitRule, fold
+from calibrant.schemas.table import SPLITS, Split, SplitRule, fold
 
 TRAIN, VALIDATION, CALIBRATION, EVALUATION = range(len(SPLITS))
+FREE = -1
 _MOST_COPIES = 10
 """Up to this many equal rows are taken for copies of one, as from oversampling or a join."""
 
 
 def typical_repeats(hashes: np.ndarray) -> float:
     """Returns how many rows have a row's hash, on average over rows: Σ n² / Σ n."""
-    return float(
-        np.square(np.unique(hashes, return_counts=True)[1], dtype=float).sum() / len(hashes)
-    )
+    return _typical(np.unique(hashes, return_counts=True)[1])
+
+
+def _typical(sizes: np.ndarray) -> float:
+    return float(np.square(sizes, dtype=float).sum() / sizes.sum())
 
 
 def repeats_to_keep_together(hashes: np.ndarray) -> int | None:
@@ -28,9 +31,9 @@ def repeats_to_keep_together(hashes: np.ndarray) -> int | None:
     Below 2,000, that moves the evaluation split by about a point. Copies stay together all the
     same, or the model would be judged on rows that it has seen.
     """
-    if typical_repeats(hashes) <= max(_MOST_COPIES, len(hashes) / 2000):
-        return None
     sizes = np.unique(hashes, return_counts=True)[1]
+    if _typical(sizes) <= max(_MOST_COPIES, len(hashes) / 2000):
+        return None
     has_few_distinct_rows = sizes[sizes > _MOST_COPIES].sum() > len(hashes) / 2
     return 1 if has_few_distinct_rows else _MOST_COPIES
 
@@ -54,22 +57,28 @@ class RepeatNumberer:
         return np.where(number < self._together, hashes, mix(hashes ^ mix(number)))
 
 
-def assign(rule: SplitRule, hashes: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+def assign(rule: SplitRule, hashes: np.ndarray, dictated: np.ndarray) -> np.ndarray:
     """Returns each row's index into `SPLITS`.
 
     Args:
         hashes: Of the rows' keys, after any numbering of repeats.
-        held_out: Which rows are newest or come from `data.eval_path`. Unused under `hash`.
+        dictated: The index of the split that a row's file or time gives it, or `FREE`.
     """
     shares = rule.shares
     # Evaluation comes first on the unit interval, so changing another share leaves it alone.
     widths = np.array([shares.evaluation, shares.calibration, shares.validation, shares.train])
     if rule.holdout != "hash":
         widths[0] = 0
+    if rule.own_validation:
+        widths[2] = 0
     position = (hashes >> np.uint64(11)) / 2.0**53
     part = np.searchsorted(np.cumsum(widths)[:-1] / widths.sum(), position, side="right")
     splits = np.array([EVALUATION, CALIBRATION, VALIDATION, TRAIN])[part]
-    return splits if rule.holdout == "hash" else np.where(held_out, EVALUATION, splits)
+    return np.where(dictated == FREE, splits, dictated)
+
+
+def index_of(split: Split | None) -> int:
+    return SPLITS.index(split) if split else FREE
 
 
 def unfairness(earlier: SplitRule, today: SplitRule) -> str | None:
@@ -78,7 +87,7 @@ def unfairness(earlier: SplitRule, today: SplitRule) -> str | None:
         return "the evaluation rows are chosen in another way now"
     if today.holdout == "files":
         was_fitted = set(today.evaluated_files) & set(earlier.fitted_files)
-        return "data.eval_path names one of its training files" if was_fitted else None
+        return "one of its training files holds the evaluation rows now" if was_fitted else None
     if today.holdout == "time":
         assert earlier.time and today.time  # noqa: PT018
         if fold(earlier.time.name) != fold(today.time.name):

@@ -10,9 +10,10 @@ import numpy as np
 
 from calibrant.readers import splits
 from calibrant.readers.columns import check_names, settle_columns
-from calibrant.readers.files import digest, find_files, open_source
-from calibrant.readers.labels import choose_positive, classes_of, infer_task
-from calibrant.readers.profile import Profile, profile
+from calibrant.readers.files import find_sources
+from calibrant.readers.image_shape import settle_images
+from calibrant.readers.labels import labels_for
+from calibrant.readers.profile import profile
 from calibrant.readers.rows import read_rows
 from calibrant.readers.scan import Scan
 from calibrant.readers.slicing import crosses_of, plan_slicing
@@ -26,8 +27,8 @@ from calibrant.readers.split_rule import (
 )
 from calibrant.schemas.card import Signature
 from calibrant.schemas.config import Config
-from calibrant.schemas.errors import InputError, counted, listing, quoted
-from calibrant.schemas.plan import Plan, Target
+from calibrant.schemas.errors import InputError, counted, listing
+from calibrant.schemas.plan import Plan
 from calibrant.schemas.sections.data import DataConfig
 from calibrant.schemas.table import SPLITS, Column, DataFile, SplitRule, Table, fold
 
@@ -42,7 +43,7 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
         earlier: The serving model's split rule, whose key is kept wherever it can be.
     """
     data = config.data
-    sources, held_out, notes = _open(data)
+    sources, notes = _open(data)
     sliced = list(dict.fromkeys(name for cross in crosses_of(config.gate) for name in cross))
     check_names(data, sources, sliced)
     if fold(data.label) in sliced:
@@ -50,23 +51,22 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
             f"The gate cannot slice on the label {data.label!r}: every model is miscalibrated "
             "on the rows of one class. Remove it from gate.slices."
         )
-    digests = [digest(source.name) for source in sources]
+    digests = [source.digest() for source in sources]
     seen = profile(sources, data, data.missing_words())
     if seen.rows == 0:
         raise InputError(f"{data.path} has a header but no rows. Name a file with data.")
-    task = config.task or infer_task(seen.columns[fold(data.label)])
-    columns = settle_columns(data, seen, sliced)
-    label = columns.roles["label"]
-    spellings = classes_of(seen.columns[fold(data.label)], label)
+    labels = labels_for(config, seen.columns[fold(data.label)], sources)
+    label = labels.column
+    columns = settle_columns(data, seen, label, sliced)
     notes += [note for source in sources for note in source.notes]
-    notes += [*_absent_features(sources, held_out, columns.features), *columns.notes]
+    notes += [*_absent_features(sources, columns.features), *columns.notes]
 
     role, keys = candidate_keys(columns, seen, earlier)
     cut = [column for column in columns.all if fold(column.name) in sliced]
-    scan = Scan(columns, keys, cut, spellings)
-    for source, spelling, is_held_out in zip(sources, seen.spellings, held_out, strict=True):
-        for rows in read_rows(source, spelling, data.missing_words()):
-            scan.add(rows, is_held_out)
+    scan = Scan(columns, keys, cut, labels)
+    for source, spelling in zip(sources, seen.spellings, strict=True):
+        for rows in read_rows(source, spelling, data.missing_words(), columns.features):
+            scan.add(rows, source.split)
     if scan.rows < MIN_ROWS:
         raise InputError(
             f"{data.path} has {counted(scan.rows, 'labelled row')}, too few to train, calibrate "
@@ -74,15 +74,26 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
         )
 
     files = tuple(
-        DataFile(path=s.name, sha256=sha, dialect=s.dialect, spelling=spelling, evaluation=held)
-        for s, sha, spelling, held in zip(sources, digests, seen.spellings, held_out, strict=True)
+        DataFile(
+            path=s.path,
+            part=s.part,
+            sha256=sha,
+            dialect=s.dialect,
+            spelling=spelling,
+            split=s.split,
+        )
+        for s, sha, spelling in zip(sources, digests, seen.spellings, strict=True)
     )
     rule = choose_rule(data, files, columns, scan, role, keys, earlier)
     split_of_row = split_rows(rule, scan)
     counts = dict(zip(SPLITS, np.bincount(split_of_row, minlength=4).tolist(), strict=True))
     check_splits(counts, rule, scan.rows)
-    classes, prior = _learnable_classes(label, spellings, scan, split_of_row)
-    notes += _row_notes(rule, scan, split_of_row, seen, label, spellings, classes)
+    _check_weights(scan["weight"], split_of_row)
+    target = labels.target(scan["label"], scan["weight"], split_of_row)
+    images = (
+        settle_images(data, scan, split_of_row) if columns.features[0].type == "image" else None
+    )
+    notes += [*_row_notes(rule, scan, split_of_row, label), *labels.notes(scan["label"], target)]
 
     weight = columns.roles.get("weight")
     return Plan(
@@ -91,101 +102,72 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
             columns=columns.all,
             missing=data.missing_words(),
             label=label.name,
-            label_spellings=spellings,
+            class_of=labels.class_of,
             weight=weight and weight.name,
             features=tuple(column.name for column in columns.features),
             split=rule,
+            images=images,
         ),
         rows=counts,
         dependent_by=dependent_by(rule, scan),
         missing=dict(+scan.missing),
         signature=Signature(
-            task=task,
+            task=target.task,
             features=columns.features,
             missing=data.missing_words(),
             label=label.name,
-            classes=classes,
+            classes=target.classes,
             weight=weight and weight.name,
+            image=images and images.shape,
+            warp=target.warp,
         ),
-        target=Target(
-            task=task,
-            classes=classes,
-            prior=prior,
-            positive=choose_positive(label, classes, prior, data.positive),
-        ),
+        target=target,
         slicing=plan_slicing(config.gate, {column: scan.values(column) for column in cut}),
         notes=tuple(notes),
     )
 
 
-def _open(data: DataConfig) -> tuple[list[Source], list[bool], list[str]]:
-    paths, notes = find_files(data.path, "data.path")
-    held_out: list[str] = []
-    if data.eval_path:
-        held_out, more_notes = find_files(data.eval_path, "data.eval_path")
-        # A folder may hold both, and must not train on its own evaluation file.
-        paths = [path for path in paths if path not in held_out]
-        notes += more_notes
-        if not paths:
-            raise InputError("data.path and data.eval_path name the same files. Name others.")
-    sources = [open_source(path, data) for path in paths + held_out]
-    return sources, [source.name in held_out for source in sources], notes
+def _open(data: DataConfig) -> tuple[list[Source], list[str]]:
+    sources, notes = find_sources(data.path, "data.path", data, data.label)
+    if not data.eval_path:
+        if own := listing(source.split for source in sources if source.split):
+            notes.append(f"The data's own splits are kept for {own}.")
+        return sources, notes
+    apart, more_notes = find_sources(data.eval_path, "data.eval_path", data, data.label)
+    apart = [source for source in apart if source.split == "evaluation"] or apart
+    # A folder may hold both, and must not train on its own evaluation file.
+    sources = [source for source in sources if source.name not in {each.name for each in apart}]
+    if replaced := [source for source in sources if source.split == "evaluation"]:
+        notes.append(f"Left out {listing(s.name for s in replaced)}: data.eval_path replaces it.")
+    if not (sources := [source for source in sources if source not in replaced]):
+        raise InputError("data.path and data.eval_path name the same files. Name others.")
+    for source in apart:
+        source.split = "evaluation"
+    return sources + apart, notes + more_notes
 
 
-def _absent_features(
-    sources: Sequence[Source], held_out: Sequence[bool], features: Sequence[Column]
-) -> Iterator[str]:
-    for source, is_held_out in zip(sources, held_out, strict=True):
+def _absent_features(sources: Sequence[Source], features: Sequence[Column]) -> Iterator[str]:
+    for source in sources:
         absent = [column.name for column in features if not source.find(column.name)]
-        if absent and is_held_out:
+        if absent and source.split:
             source.require(absent[0], "the model reads it")
         if absent:
             yield f"{source.name} has no {listing(absent)}; its rows count as missing there."
 
 
-def _learnable_classes(
-    label: Column, spellings: Sequence[str], scan: Scan, split_of_row: np.ndarray
-) -> tuple[tuple[str, ...], tuple[float, ...]]:
-    """Returns the classes and their prior. Evaluation labels have no say in either."""
-    codes, weights = scan["class"], scan["weight"]
+def _check_weights(weights: np.ndarray, split_of_row: np.ndarray) -> None:
     for index, split in enumerate(SPLITS):
         if not weights[split_of_row == index].any():
             raise InputError(f"data.weight is 0 in every row of the {split} split. Correct it.")
-    known = np.unique(codes[split_of_row != splits.EVALUATION])
-    train = split_of_row == splits.TRAIN
-    mass = np.bincount(codes[train], weights[train], minlength=len(spellings))
-    if np.count_nonzero(mass) < 2:
-        raise InputError(
-            f"The training split has only one class of {label.name!r}, "
-            f"{spellings[int(mass.argmax())]!r}. Add more rows of the others."
-        )
-    prior = mass[known] / mass.sum()
-    return tuple(spellings[code] for code in known), tuple(prior.tolist())
 
 
 def _row_notes(
-    rule: SplitRule,
-    scan: Scan,
-    split_of_row: np.ndarray,
-    seen: Profile,
-    label: Column,
-    spellings: Sequence[str],
-    classes: Sequence[str],
+    rule: SplitRule, scan: Scan, split_of_row: np.ndarray, label: Column
 ) -> Iterator[str]:
     if unlabelled := scan.missing[label.name]:
         yield f"Left out {counted(unlabelled, 'row')} without a label."
     if gaps := [f"{name} ({n:,})" for name, n in (+scan.missing).items() if name != label.name]:
         yield f"Values are missing in {listing(gaps)}."
-    for group in seen.columns[fold(label.name)].spellings(label.type).values():
-        if len(group) > 1:
-            yield f"The labels {listing(map(quoted, group))} are read as one class."
-    if unseen := [quoted(name) for name in spellings if name not in classes]:
-        yield f"Only evaluation rows have the label {listing(unseen)}, so the model must miss them."
-    if rare := [quoted(spellings[code]) for code in np.flatnonzero(np.bincount(scan["class"]) < 3)]:
-        yield (
-            f"Only one or two rows have the label {listing(rare)}, which still counts as a class. "
-            "If that is a typing mistake or a row of totals, correct or remove it."
-        )
     if rule.repeats_together:
         yield (
             "So many rows have equal features that they are spread over the splits. If they are "
@@ -194,7 +176,8 @@ def _row_notes(
     elif rule.holdout != "hash":
         hashes, evaluated = scan[rule.key], split_of_row == splits.EVALUATION
         if overlap := int(np.isin(hashes[evaluated], hashes[~evaluated]).sum()):
-            same = "feature values" if rule.key_role == "features" else rule.key[0].name
+            is_named = rule.key_role != "features" or rule.key[0].type == "image"
+            same = rule.key[0].name if is_named else "feature values"
             yield (
                 f"Overlap with training: {overlap:,} of {evaluated.sum():,} evaluation rows have "
                 f"the same {same} as a row that the model is fitted on."

@@ -1,8 +1,16 @@
 """What a SavedModel says about itself, in `assets.extra/calibrant.json`."""
 
+from pydantic import Field
+
 from calibrant.schemas.base import Frozen, Stored
-from calibrant.schemas.sections.model import ModelConfig, TrainConfig
+from calibrant.schemas.images import ImageShape, rows_at_once
+from calibrant.schemas.sections.model import ModelConfig
+from calibrant.schemas.sections.train import TrainConfig
 from calibrant.schemas.table import Column, Spelling, SplitRule
+from calibrant.schemas.warp import Warp
+
+CalibrationValues = dict[str, float | tuple[float, ...]]
+"""By the name of the model's variable."""
 
 
 class Signature(Frozen):
@@ -13,8 +21,17 @@ class Signature(Frozen):
     missing: tuple[str, ...]
     label: str
     classes: tuple[str, ...]
-    """In the order of the model's probabilities."""
+    """In the order of the model's probabilities. Empty for regression."""
     weight: str | None = None
+    image: ImageShape | None = None
+    """Set when the one feature is an image."""
+    warp: Warp | None = None
+    """Set for regression."""
+
+    @property
+    def scoring_rows(self) -> int:
+        """How many rows are scored at once. Every member or draw holds its own activations."""
+        return rows_at_once(1024, self.image, values=1 << 16)
 
 
 class Training(Frozen):
@@ -25,13 +42,15 @@ class Training(Frozen):
     epochs: int
     kept_epoch: int
     validation_nll: float
+    validation: dict[str, float] = Field(default_factory=dict)
+    """All metrics of the kept epoch, before calibration."""
+    parameters: int | None = None
 
 
 class Calibration(Frozen):
     """What the Calibrator fitted."""
 
-    values: dict[str, float]
-    """By the name of the model's variable."""
+    values: CalibrationValues
     coverage: float
     notes: tuple[str, ...] = ()
 

@@ -4,19 +4,15 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from calibrant.schemas import registry
 from calibrant.schemas.base import Frozen
 from calibrant.schemas.sections.data import DataConfig
-from calibrant.schemas.sections.fields import (
-    Text,
-    registered,
-)
+from calibrant.schemas.sections.fields import Text, registered
 from calibrant.schemas.sections.gate import GateConfig
-from calibrant.schemas.sections.model import CalibrationConfig, ModelConfig, TrainConfig
+from calibrant.schemas.sections.model import CalibrationConfig, ModelConfig
+from calibrant.schemas.sections.train import TrainConfig
 
 TaskName = registered(registry.TASKS)
 
@@ -50,7 +46,11 @@ class Config(Frozen):
             # Links stay as they are: their names tell the format, and their targets' may not.
             return os.path.normpath(folder / os.path.expanduser(path))  # noqa: PTH111
 
-        keys = ("path", "eval_path", "curated_schema")
+        keys = ("path", "eval_path", "curated_schema", "image_folder")
         paths = {key: absolute(path) for key in keys if (path := getattr(self.data, key))}
         data = self.data.model_copy(update=paths)
-        return self.model_copy(update={"data": data, "output": absolute(self.output_folder)})
+        changes = {"data": data, "output": absolute(self.output_folder)}
+        if own := self.model.own_network:
+            network = f"{absolute(own[0])}:{own[1]}"
+            changes["model"] = self.model.model_copy(update={"network": network})
+        return self.model_copy(update=changes)

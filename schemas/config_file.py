@@ -48,7 +48,7 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
     """
     content: dict[str, Any]
     if isinstance(source, Config):
-        content, folder, place = source.model_dump(), Path.cwd(), "The config"
+        content, folder, place = source.model_dump(exclude_unset=True), Path.cwd(), "The config"
     elif isinstance(source, Mapping):
         content, folder, place = copy.deepcopy(dict(source)), Path.cwd(), "The config"
     else:
@@ -112,6 +112,8 @@ def _assign(content: dict[str, Any], key: str, value: Any) -> None:
     # No key is deeper than three, and the third may be a column with dots in its name.
     *sections, last = key.split(".", 2)
     for section in sections:
+        if section == "schedule" and isinstance(content.get(section), str):
+            content[section] = {"kind": content[section]}
         content = content.setdefault(section, {})
         if not isinstance(content, dict):
             raise InputError(f"Cannot set {key}: {section} has no keys. Set it as a whole.")

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from calibrant.schemas.base import Frozen
+from calibrant.schemas.images import ImageShape
 from calibrant.schemas.table import Split
 
 LOGGER = logging.getLogger("calibrant.events")
@@ -21,6 +22,7 @@ class DataRead(Frozen):
     label: str
     classes: tuple[str, ...]
     positive: str | None
+    image: ImageShape | None = None
     notes: tuple[str, ...]
 
 

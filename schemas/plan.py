@@ -4,6 +4,7 @@ from calibrant.schemas.base import Frozen
 from calibrant.schemas.card import Signature
 from calibrant.schemas.slices import Slicing
 from calibrant.schemas.table import Split, Table
+from calibrant.schemas.warp import Warp
 
 
 class Target(Frozen):
@@ -15,6 +16,12 @@ class Target(Frozen):
     """The classes' shares of the training split, which a model that knows nothing predicts."""
     positive: str | None = None
     """Set exactly when there are two classes."""
+    warp: Warp | None = None
+
+    @classmethod
+    def of(cls, signature: Signature) -> "Target":
+        """Returns as much as a model knows of its own label."""
+        return cls(task=signature.task, classes=signature.classes, warp=signature.warp)
 
 
 class Baseline(Frozen):
@@ -46,5 +53,7 @@ class Plan(Frozen):
     baseline: Baseline | None = None
     curated_schema: str | None = None
     """In protobuf's text format."""
+    own_network: str | None = None
+    """A digest of the user's file of code, if the network is theirs."""
     notes: tuple[str, ...] = ()
     """What the user should know about how the files were read."""

@@ -8,22 +8,40 @@ from typing import Any
 
 TASKS = {
     "classification": "calibrant.trainer_module.tasks.classification:Classification",
+    "regression": "calibrant.trainer_module.tasks.regression:Regression",
 }
 
 ASSESSORS = {
     "classification": "calibrant.assessment.classification:ClassificationAssessor",
+    "regression": "calibrant.assessment.regression:RegressionAssessor",
 }
-"""For each task, the half that calibrates and judges it and needs no TensorFlow."""
+"""For each task, the part that calibrates and judges it and needs no TensorFlow."""
+
+LABELS = {
+    "classification": "calibrant.readers.class_labels:ClassLabels",
+    "regression": "calibrant.readers.number_labels:NumberLabels",
+}
+"""For each task, the part that reads its labels."""
 
 METHODS = {
     "deterministic": "calibrant.trainer_module.methods.base:Method",
+    "dropout": "calibrant.trainer_module.methods.dropout:MonteCarloDropout",
     "variational": "calibrant.trainer_module.methods.variational:Variational",
+    "radial": "calibrant.trainer_module.methods.radial:Radial",
     "batch_ensemble": "calibrant.trainer_module.methods.batch_ensemble:BatchEnsemble",
+    "rank1": "calibrant.trainer_module.methods.rank1:Rank1",
+    "mimo": "calibrant.trainer_module.methods.mimo:Mimo",
+    "ensemble": "calibrant.trainer_module.methods.ensemble:Ensemble",
 }
 
-NETWORKS = {
-    "mlp": "calibrant.trainer_module.networks.mlp:mlp",
+CONVOLUTIONAL_NETWORKS = {
+    "lenet": "calibrant.trainer_module.networks.lenet:lenet",
+    "resnet18": "calibrant.trainer_module.networks.resnet:resnet18",
+    "resnet50": "calibrant.trainer_module.networks.resnet:resnet50",
+    "wide_resnet": "calibrant.trainer_module.networks.wide_resnet:wide_resnet",
 }
+
+NETWORKS = {"mlp": "calibrant.trainer_module.networks.mlp:mlp", **CONVOLUTIONAL_NETWORKS}
 
 
 def load(registry: dict[str, str], name: str) -> Any:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from calibrant.schemas.base import Stored
-from calibrant.schemas.card import Training
+from calibrant.schemas.card import CalibrationValues, Training
 from calibrant.schemas.config import Config
 from calibrant.schemas.table import Split
 from calibrant.schemas.verdict import Check, SliceResult
@@ -34,7 +34,7 @@ class RunResult(Push):
     findings: tuple[str, ...]
     missing: dict[str, int]
     training: Training
-    calibration: dict[str, float]
+    calibration: CalibrationValues
     artifacts: dict[str, str]
     """Folders by `<step>.<output>`, such as `SchemaGen.schema`."""
     tensorboard: str

@@ -9,8 +9,9 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field, model_validator
 
 from calibrant.schemas.base import Frozen
+from calibrant.schemas.images import ImageShape
 
-ColumnType = Literal["number", "category", "boolean", "date"]
+ColumnType = Literal["number", "category", "boolean", "date", "image"]
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day_first", "month_first", "year_first"]
 Split = Literal["train", "validation", "calibration", "evaluation"]
@@ -56,13 +57,16 @@ class Spelling(Frozen):
 
 
 class DataFile(Frozen):
+    """A file, or a folder of images, or a part of either that is one of the data's own splits."""
+
     path: str
+    part: str | None = None
     sha256: str
     dialect: CsvDialect | None
-    """None for Parquet."""
+    """None unless it is CSV."""
     spelling: Spelling
-    evaluation: bool = False
-    """Whether the file comes from `data.eval_path`."""
+    split: Split | None = None
+    """The split of all its rows, if the data or `data.eval_path` dictates one."""
 
 
 _Share = Annotated[float, Field(gt=0, lt=1)]
@@ -72,9 +76,9 @@ class Shares(Frozen):
     """The share of rows in each split. Training takes the rest, 70% by default."""
 
     validation: _Share = 0.10
-    """For early stopping and the temperature."""
+    """For early stopping, and the temperature or the spread."""
     calibration: _Share = 0.05
-    """For the threshold of prediction sets."""
+    """For the threshold of prediction sets and intervals."""
     evaluation: _Share = 0.15
     """For the gate alone."""
 
@@ -107,12 +111,22 @@ class SplitRule(Frozen):
     shares: Shares = Shares()
     holdout: Literal["hash", "time", "files"] = "hash"
     """What chooses the evaluation rows."""
+    own_validation: bool = False
+    """Whether the data brings its own validation split."""
     time: Column | None = None
     newest_from: float | None = None
     """The earliest time that belongs to the evaluation split."""
     fitted_files: tuple[str, ...] = ()
     evaluated_files: tuple[str, ...] = ()
     """Digests, where whole files make the evaluation split."""
+
+
+class Images(Frozen):
+    shape: ImageShape
+    folder: str | None
+    """From where a table's paths start, if not from the table's own folder."""
+    digest: str
+    """Of all their pixels, which a table of paths says nothing about."""
 
 
 class Table(Frozen):
@@ -122,11 +136,12 @@ class Table(Frozen):
     columns: tuple[Column, ...]
     missing: tuple[str, ...]
     label: str
-    label_spellings: tuple[str, ...]
-    """The usual spelling of every value of the label."""
+    class_of: dict[str, str]
+    """For the usual spelling of each label, the class that it stands for. Empty for numbers."""
     weight: str | None
     features: tuple[str, ...]
     split: SplitRule
+    images: Images | None = None
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if fold(column.name) == fold(name)), None)
@@ -134,6 +149,10 @@ class Table(Frozen):
     def require(self, name: str) -> Column:
         """Returns a column that the table is known to have."""
         return {column.name: column for column in self.columns}[name]
+
+    @property
+    def image_shape(self) -> ImageShape | None:
+        return self.images.shape if self.images else None
 
     @property
     def learned(self) -> list[Column]:

@@ -1,4 +1,4 @@
-"""Scores tables with a pushed model."""
+"""Scores tables and images with a pushed model."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from calibrant.readers.cells import as_text
-from calibrant.readers.files import find_files, open_source
+from calibrant.readers.files import find_sources
 from calibrant.readers.profile import profile
 from calibrant.readers.rows import read_rows
 from calibrant.readers.source import Source
 from calibrant.schemas.card import ModelCard
 from calibrant.schemas.errors import InputError, listing
 from calibrant.schemas.sections.data import Reading
-from calibrant.schemas.table import fold
+from calibrant.schemas.table import Column, fold
 from calibrant.serving.writers import check_output, table_writer
 
 if TYPE_CHECKING:
@@ -42,10 +42,11 @@ class Scorer:
     def __init__(self, folder: Path, sources: Sequence[Source], reading: Reading) -> None:
         self._sources = sources
         card = ModelCard.read(folder)
-        features = card.signature.features
+        self._features = features = card.signature.features
+        purpose = "paths to images" if card.signature.image else "it; an empty column will do"
         for source in sources:
             for feature in features:
-                source.require(feature.name, "the model reads it; an empty column will do")
+                source.require(_as_in(source, feature).name, f"the model reads {purpose}")
         self._missing = reading.missing_words(card.signature.missing)
         spelled = {fold(feature.name) for feature in features if feature.type in ("number", "date")}
         seen = profile(sources, reading, self._missing, only=spelled, otherwise=card.spelling)
@@ -58,8 +59,10 @@ class Scorer:
     def batches(self, model: "ExportedModel") -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
         """Yields the input's columns as they were, and those that the model adds."""
         for source, spelling in zip(self._sources, self._spellings, strict=True):
-            for rows in read_rows(source, spelling, self._missing):
-                added = pa.RecordBatch.from_pydict(model.task.columns(model(rows.__getitem__)))
+            for rows in read_rows(source, spelling, self._missing, self._features):
+                values = {each: rows[_as_in(source, each)] for each in self._features}
+                served = model(values.__getitem__)
+                added = pa.RecordBatch.from_pydict(model.task.columns(served))
                 yield self._kept(source, rows.batch, added.schema.names), added
 
     def _kept(self, source: Source, batch: pa.RecordBatch, taken: list[str]) -> pa.RecordBatch:
@@ -80,6 +83,13 @@ class Scorer:
         return pa.RecordBatch.from_arrays(batch.columns, names)
 
 
+def _as_in(source: Source, feature: Column) -> Column:
+    """A folder's images are the model's input, whatever that was called in training."""
+    if feature.type == "image" and source.image_column:
+        return Column(name=source.image_column, type="image")
+    return feature
+
+
 def joined(kept: pa.RecordBatch, added: pa.RecordBatch) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(
         kept.columns + added.columns, kept.schema.names + added.schema.names
@@ -94,10 +104,11 @@ def load(folder: Path) -> "ExportedModel":
 
 def predict_files(folder: Path, data: str | Path, output: Path, reading: Reading) -> Predictions:
     check_output(output)
-    paths, notes = find_files(data, "the input")
-    if output.exists() and any(output.samefile(path) for path in paths):
+    takes_images = ModelCard.read(folder).signature.image is not None
+    sources, notes = find_sources(data, "the input", reading, None, images=takes_images)
+    if output.resolve() in (Path(source.path).resolve() for source in sources):
         raise InputError(f"The output {output} is also an input. Write it somewhere else.")
-    scorer = Scorer(folder, [open_source(path, reading) for path in paths], reading)
+    scorer = Scorer(folder, sources, reading)
     preview: list[dict[str, object]] = []
     with table_writer(output) as write:
         for kept, added in scorer.batches(load(folder)):

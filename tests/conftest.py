@@ -16,7 +16,7 @@ def tf():
     """TensorFlow with two logical CPUs. Every test that runs an operation must ask for it."""
     import tensorflow
 
-    from calibrant.schemas.sections.model import TrainConfig
+    from calibrant.schemas.sections.train import TrainConfig
     from calibrant.trainer_module.strategies import prepare_devices
 
     prepare_devices(TrainConfig(strategy="mirrored"))

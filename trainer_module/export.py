@@ -8,6 +8,7 @@ from pathlib import Path
 import tensorflow as tf
 import tensorflow_transform as tft
 
+from calibrant.schemas.card import CalibrationValues
 from calibrant.schemas.table import Column
 from calibrant.trainer_module import cell_ops, signature_names
 from calibrant.trainer_module.layers.forward import Mode
@@ -61,7 +62,7 @@ def weights_digest(model: Model) -> str:
     return sha.hexdigest()
 
 
-def copy_with_calibration(source: Path, target: Path, values: Mapping[str, float]) -> None:
+def copy_with_calibration(source: Path, target: Path, values: CalibrationValues) -> None:
     """Copies an export with its calibration variables set. The graph is not traced again."""
     shutil.copytree(source, target, dirs_exist_ok=True)
     shutil.rmtree(target / "variables")

@@ -12,9 +12,8 @@ from calibrant.schemas.card import ModelCard
 from calibrant.schemas.errors import InputError
 from calibrant.schemas.table import Column
 from calibrant.trainer_module import signature_names
+from calibrant.trainer_module.image_faults import naming_undecodable
 from calibrant.trainer_module.tasks.base import task_for
-
-_BATCH_ROWS = 1024
 
 
 class ExportedModel:
@@ -34,28 +33,27 @@ class ExportedModel:
         """Args:
         values_of: Gives the parsed values of a feature, with null for the missing.
         """
-        inputs = {
-            self._keywords[column.name]: _as_input(values_of(column))
-            for column in self.card.signature.features
-        }
+        parsed = {self._keywords[c.name]: values_of(c) for c in self.card.signature.features}
+        inputs = {name: _as_input(values) for name, values in parsed.items()}
         serve = self._loaded.signatures[signature_names.SIGNATURE]
-        rows = len(next(iter(inputs.values())))
-        parts = [
-            serve(
-                **{
-                    name: tf.constant(x[at : at + _BATCH_ROWS], _dtype(x))
-                    for name, x in inputs.items()
-                }
-            )
-            for at in range(0, max(rows, 1), _BATCH_ROWS)
-        ]
+        rows, at_once = len(next(iter(inputs.values()))), self.card.signature.scoring_rows
+        batches = (
+            {name: tf.constant(x[at : at + at_once], _dtype(x)) for name, x in inputs.items()}
+            for at in range(0, max(rows, 1), at_once)
+        )
+        with naming_undecodable(parsed.values()):
+            parts = [serve(**batch) for batch in batches]
         names = parts[0].keys() - self.task.constant_outputs
         return {name: np.concatenate([part[name].numpy() for part in parts]) for name in names}
 
 
 def _as_input(values: pa.Array) -> np.ndarray:
     values = as_stored(values)
-    filled = values if pa.types.is_floating(values.type) else values.fill_null("")
+    filled = (
+        values
+        if pa.types.is_floating(values.type)
+        else values.fill_null(pa.scalar("", values.type))
+    )
     return filled.to_numpy(zero_copy_only=False)
 
 

@@ -2,19 +2,25 @@
 
 import logging
 import math
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 
 from calibrant.schemas.card import Training
 from calibrant.schemas.errors import CalibrantError
 from calibrant.schemas.events import TrainingProgress, announce
-from calibrant.schemas.sections.model import TrainConfig
+from calibrant.schemas.sections.train import TrainConfig
+from calibrant.trainer_module.checkpoints import Checkpoints
 from calibrant.trainer_module.model import Model
-from calibrant.trainer_module.steps import Steps, build_optimizer
+from calibrant.trainer_module.steps import Steps
+from calibrant.trainer_module.strategies import is_chief, sharded_by_rows
+from calibrant.trainer_module.summaries import Summaries
+from calibrant.trainer_module.validation import Validation
 from calibrant.trainer_module.weights import Snapshot
 
 _LOGGER = logging.getLogger(__name__)
@@ -24,9 +30,9 @@ _LOGGER = logging.getLogger(__name__)
 class TrainingData:
     rows: int
     batch_size: int
-    batches_from: Callable[[int], tf.data.Dataset]
-    """Given an epoch, counted from 0, returns the batches of that epoch and all later ones. An
-    epoch holds every row once, so its last batch may be short."""
+    batches_from: Callable[[int, int], tf.data.Dataset]
+    """Given an epoch and an order, both counted from 0, returns the batches of that epoch and all
+    later ones. An epoch holds every row once, so its last batch may be short."""
     validation: tf.data.Dataset
 
     @property
@@ -37,28 +43,29 @@ class TrainingData:
 class Loop:
     """Trains a model, or goes on from the last whole checkpoint in `folder`.
 
-    Create it within the strategy's scope. The epoch, the order of rows, the noise and the KL's
-    weight all follow from the step count, so a resumed training equals an unbroken one.
+    Create it within the strategy's scope. The epoch, the order of rows, the noise, the learning
+    rate and the KL's weight all follow from the step count, so a resumed training equals an
+    unbroken one.
     """
 
     def __init__(self, model: Model, data: TrainingData, config: TrainConfig, folder: Path) -> None:
-        self._data, self._config, self._folder = data, config, folder
-        # Annealing ends in time, or the pushed posterior would be that of another objective.
-        annealing = min(config.kl_annealing_epochs, config.epochs) if model.has_posterior else 0
-        self._first_eligible_epoch = annealing
-        self.steps = Steps(
-            model,
-            build_optimizer(model, config),
-            rows=data.rows,
-            annealing_steps=annealing * data.steps_per_epoch,
-            ema=config.ema,
-            seed=config.seed,
-        )
+        self._model, self._data, self._config = model, data, config
+        self.steps = Steps(model, config, rows=data.rows, steps_per_epoch=data.steps_per_epoch)
+        self.validation = Validation(model, sharded_by_rows(data.validation), config.seed)
         self._kept = Snapshot(model.network.variables)
         self._kept_epoch = tf.Variable(0, trainable=False)
         self._kept_nll = tf.Variable(math.inf, trainable=False)
-        checkpoint = tf.train.Checkpoint(
-            format_version=tf.Variable(1, trainable=False),
+        self._kept_metrics: dict[str, float] = {}
+        self._validation_nll: float | None = None
+
+        # Every worker must join a save, and only the chief's files are kept.
+        self._discarded = None if is_chief(self.steps.strategy) else tempfile.TemporaryDirectory()
+        target = Path(self._discarded.name) if self._discarded else folder
+        self._summaries = Summaries(target / "tensorboard", model.network)
+        self._checkpoints = Checkpoints(
+            folder / "checkpoints",
+            target / "checkpoints",
+            config.keep_checkpoints,
             weights=model.network.variables,
             optimizer=list(self.steps.optimizer.variables),
             average=self.steps.average.copies,
@@ -66,43 +73,27 @@ class Loop:
             kept_epoch=self._kept_epoch,
             kept_nll=self._kept_nll,
         )
-        self._checkpoints = tf.train.CheckpointManager(
-            checkpoint, str(folder / "checkpoints"), config.keep_checkpoints
-        )
-        self._validation_nll: float | None = None
 
     @property
     def epoch(self) -> int:
         """The number of completed epochs."""
         return self.steps.completed // self._data.steps_per_epoch
 
-    @property
-    def _learning_rate(self) -> float:
-        return float(self.steps.optimizer.learning_rate.numpy())
-
     def run(self) -> Training:
         """Leaves the kept epoch's weights in the model."""
-        self._restore()
-        distribute = self.steps.strategy.experimental_distribute_dataset
-        batches = iter(distribute(self._data.batches_from(self.epoch)))
-        validation = distribute(self._data.validation)
-        writers = {
-            split: tf.summary.create_file_writer(str(self._folder / "tensorboard" / split))
-            for split in ("train", "validation")
-        }
+        if path := self._checkpoints.restore():
+            _LOGGER.info("Resuming after epoch %d from %s", self.epoch, path)
+        orders = range(self._model.method.orders)
+        zipped = tf.data.Dataset.zip(tuple(self._data.batches_from(self.epoch, o) for o in orders))
+        batches = iter(self.steps.strategy.experimental_distribute_dataset(sharded_by_rows(zipped)))
         clock = _Clock()
         while not self._is_finished():
-            summaries = {"train": self._train_epoch(batches, clock)}
+            gradients = self._train_epoch(batches, clock)
             with self.steps.average.applied():
-                summaries["validation"] = self.steps.validate(validation)
-                self._validation_nll = self._require_finite(summaries["validation"]["nll"])
-                self._keep_if_best(self._validation_nll)
-            for split, scalars in summaries.items():
-                with writers[split].as_default(self.steps.completed):
-                    for name, value in scalars.items():
-                        tf.summary.scalar(name, value)
-                writers[split].flush()
-            self._checkpoints.save(self.steps.completed)
+                self._validate()
+            if self.epoch % self._config.checkpoint_epochs == 0 or self._is_finished():
+                self._summaries.details(self.steps.completed, gradients, self.validation.outputs)
+                self._checkpoints.save(self.steps.completed)
         self._kept.apply()
         return Training(
             rows=self._data.rows,
@@ -110,15 +101,18 @@ class Loop:
             epochs=self.epoch,
             kept_epoch=int(self._kept_epoch.numpy()),
             validation_nll=float(self._kept_nll.numpy()),
+            validation=self._kept_metrics or self.validation(),
+            parameters=self._model.parameters,
         )
 
-    def _train_epoch(self, batches: object, clock: "_Clock") -> dict[str, float]:
+    def _train_epoch(self, batches: object, clock: "_Clock") -> np.ndarray:
+        """Returns the mean size of each variable's gradient."""
         steps, epoch = self._data.steps_per_epoch, self.epoch + 1
-        totals = {"loss": 0.0, "nll": 0.0}
+        totals: dict[str, np.ndarray] = {}
         for done in range(0, steps, self._config.steps_per_call):
             count = min(self._config.steps_per_call, steps - done)
             sums = self.steps.train(batches, tf.constant(count))
-            totals = {name: total + float(sums[name]) for name, total in totals.items()}
+            totals = {name: totals.get(name, 0) + np.float64(each) for name, each in sums.items()}
             speed = clock.steps_per_second(count)
             announce(
                 TrainingProgress(
@@ -126,50 +120,43 @@ class Loop:
                     steps=self._config.epochs * steps,
                     epoch=epoch,
                     epochs=self._config.epochs,
-                    loss=self._require_finite(totals["loss"] / (done + count)),
+                    loss=self._require_finite(float(totals["loss"] / totals["rows"])),
                     validation_nll=self._validation_nll,
                     steps_per_second=speed,
                     elapsed_seconds=clock.elapsed,
                 )
             )
-        scalars = {name: total / steps for name, total in totals.items()}
-        scalars["learning_rate"] = self._learning_rate
-        if self.steps.model.has_posterior:
-            scalars["kl_per_row"] = float(self.steps.model.kl_divergence()) / self._data.rows
+        names = {"loss": "loss", "nll": "nll", "score": self._model.task.score_name}
+        scalars = {shown: float(totals[name] / totals["rows"]) for name, shown in names.items()}
+        scalars["learning_rate"] = float(self.steps.optimizer.learning_rate.numpy())
+        if self._model.has_posterior:
+            scalars["kl_per_row"] = float(self._model.kl_divergence()) / self._data.rows
             scalars["kl_weight"] = float(self.steps.kl_weight())
-        return scalars
+        self._summaries.scalars("train", self.steps.completed, scalars)
+        return totals["gradients"] / totals["rows"]
 
-    def _keep_if_best(self, nll: float) -> None:
+    def _validate(self) -> None:
+        metrics = self.validation()
+        self._summaries.scalars("validation", self.steps.completed, metrics)
+        self._validation_nll = nll = self._require_finite(metrics["nll"])
         is_best = self._config.patience is None or nll < float(self._kept_nll.numpy())
-        if is_best and self.epoch >= self._first_eligible_epoch:
+        if is_best and self.epoch >= self.steps.annealing_epochs:
             self._kept.take()
             self._kept_epoch.assign(self.epoch)
             self._kept_nll.assign(nll)
+            self._kept_metrics = metrics
 
     def _is_finished(self) -> bool:
         kept, patience = int(self._kept_epoch.numpy()), self._config.patience
         has_stalled = kept > 0 and patience is not None and self.epoch - kept >= patience
         return has_stalled or self.epoch >= self._config.epochs
 
-    def _restore(self) -> None:
-        for path in reversed(self._checkpoints.checkpoints):
-            try:
-                # Reading it all first keeps a damaged file from leaving some variables changed.
-                reader = tf.train.load_checkpoint(path)
-                for key in reader.get_variable_to_shape_map():
-                    reader.get_tensor(key)
-            except (tf.errors.OpError, RuntimeError, IndexError, ValueError):
-                _LOGGER.warning("Passing over the damaged checkpoint %s", path)
-                continue
-            self._checkpoints.checkpoint.restore(path).assert_consumed()
-            _LOGGER.info("Resuming after epoch %d from %s", self.epoch, path)
-            return
-
     def _require_finite(self, loss: float) -> float:
         if not math.isfinite(loss):
             raise CalibrantError(
                 f"The loss stopped being finite by step {self.steps.completed:,}, so nothing was "
-                f"pushed. Lower train.learning_rate, which is {self._learning_rate:g}."
+                f"pushed. Lower train.learning_rate, which is {self._config.learning_rate:g}, or "
+                "add a warm-up with train.schedule.warmup_epochs."
             )
         return loss
 

@@ -1,59 +1,100 @@
 """Joins a task, a method and a network into one model."""
 
+import contextlib
+from collections.abc import Iterator
+from typing import Protocol
+
 import tensorflow as tf
 import tf_keras
 
 from calibrant.schemas import registry
 from calibrant.schemas.sections.model import ModelConfig
-from calibrant.trainer_module.layers.base import Linear, Role
-from calibrant.trainer_module.layers.forward import Mode, Pass, forward_pass, stack, unstack
-from calibrant.trainer_module.layers.table_encoder import TableEncoder
-from calibrant.trainer_module.methods.base import Method
+from calibrant.trainer_module.layers.base import Layer, Role, roles_in
+from calibrant.trainer_module.layers.forward import Mode, Seed, forward_pass, stack, unstack
+from calibrant.trainer_module.methods.base import Batch, Method
+from calibrant.trainer_module.networks.own import own_network
+from calibrant.trainer_module.reweighting import Reweighting
 from calibrant.trainer_module.tasks.base import Task
 
-Features = dict[str, tf.Tensor]
+
+class Encoder(Protocol):
+    """Turns what Transform makes of some rows into the one tensor that a network reads."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one row."""
+
+    def __call__(self, features: Batch) -> tf.Tensor: ...
 
 
 class Model:
     """Create it within the strategy's scope."""
 
-    def __init__(self, task: Task, encoder: TableEncoder, config: ModelConfig, seed: int) -> None:
-        self.task = task
-        self.encoder = encoder
+    @tf.autograph.experimental.do_not_convert
+    def __init__(
+        self,
+        task: Task,
+        encoder: Encoder,
+        config: ModelConfig,
+        seed: int,
+        *,
+        precision: str = "float32",
+        reweighting: Reweighting | None = None,
+    ) -> None:
+        self.task, self.encoder, self.reweighting = task, encoder, reweighting
         self.method: Method = registry.load(registry.METHODS, config.method)(config, seed)
-        build = registry.load(registry.NETWORKS, config.network)
-        inputs = tf_keras.Input([encoder.width])
-        self.network = tf_keras.Model(inputs, build(inputs, self.method, task.outputs))
-        self._layers = [layer for layer in self.network.layers if isinstance(layer, Linear)]
+        own = config.own_network
+        network = own_network(*own) if own else registry.load(registry.NETWORKS, config.network)
+        with _computing_in(precision):
+            inputs = tf_keras.Input(encoder.shape, dtype=precision)
+            outputs = self.method.assemble(network, inputs, task.outputs)
+            self.network = tf_keras.Model(inputs, tf.cast(outputs, tf.float32))
+        modules = self.network.submodules
+        self._layers = [each for each in modules if isinstance(each, Layer)]
+        self._roles = [pair for each in modules for pair in roles_in(each)]
+
+    def __call__(self, features: Batch, mode: Mode, seed: Seed = (0, 0)) -> tf.Tensor:
+        """Returns the outputs of every member or draw, with the shape [members, rows, ...].
+
+        They are corrected for any reweighting of classes.
+        """
+        copies = self.method.copies(mode)
+        outputs = unstack(self.forward(stack(self.encoder(features), copies), mode, seed), copies)
+        return outputs - self.reweighting.log_weights if self.reweighting else outputs
 
     @tf.autograph.experimental.do_not_convert  # Each replica's thread would turn it on again.
-    def __call__(
-        self, features: Features, mode: Mode, seed: tf.Tensor | tuple[int, int] = (0, 0)
-    ) -> tf.Tensor:
-        """Returns the outputs of every member or draw, with the shape [members, rows, ...]."""
-        copies = self.method.copies(mode)
+    def forward(self, stacked: tf.Tensor, mode: Mode, seed: Seed) -> tf.Tensor:
         with forward_pass(mode, seed):
-            x = stack(self.encoder(features), copies)
-            return unstack(self.network(x, training=mode is Mode.TRAIN), copies)
+            return self.network(stacked, training=mode is Mode.TRAIN)
 
     def variables_of(self, *roles: Role) -> list[tf.Variable]:
-        return [
-            getattr(layer, attribute)
-            for layer in self._layers
-            for attribute, role in layer.roles.items()
-            if role in roles
-        ]
+        return [variable for role, variable in self._roles if role in roles]
 
     @property
     def has_posterior(self) -> bool:
         return bool(self.variables_of(Role.POSTERIOR_SCALE))
 
+    @property
+    def parameters(self) -> int:
+        return sum(variable.shape.num_elements() for variable in self.network.trainable_variables)
+
     def kl_divergence(self) -> tf.Tensor:
         terms = (layer.kl_divergence() for layer in self._layers)
         return tf.add_n([tf.constant(0.0), *(term for term in terms if term is not None)])
 
-    def freeze(self, seed: tuple[int, int]) -> None:
+    def freeze(self, seed: Seed) -> None:
         """Stores the very draws that `Mode.SAMPLE` makes from this seed."""
-        seeds = Pass(Mode.SAMPLE, seed)
         for layer in self._layers:
-            layer.freeze(seeds.next_seed())
+            layer.freeze(seed)
+
+
+@contextlib.contextmanager
+def _computing_in(precision: str) -> Iterator[None]:
+    """Layers take the global policy when they are made, and keep it."""
+    before = tf_keras.mixed_precision.global_policy()
+    policy = precision if precision == "float32" else f"mixed_{precision}"
+    tf_keras.mixed_precision.set_global_policy(policy)
+    try:
+        yield
+    finally:
+        tf_keras.mixed_precision.set_global_policy(before)

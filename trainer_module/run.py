@@ -1,5 +1,6 @@
 """The Trainer's entry point."""
 
+import functools
 import hashlib
 import shutil
 import tempfile
@@ -11,14 +12,17 @@ from tfx.components.trainer.fn_args_utils import FnArgs
 
 from calibrant.schemas.base import Frozen
 from calibrant.schemas.card import ModelCard, Signature
-from calibrant.schemas.sections.model import ModelConfig, TrainConfig
+from calibrant.schemas.sections.model import ModelConfig
+from calibrant.schemas.sections.train import TrainConfig
 from calibrant.schemas.table import Spelling, SplitRule
 from calibrant.trainer_module.export import export, weights_digest
 from calibrant.trainer_module.inputs import fit_encoder, load_data
 from calibrant.trainer_module.loop import Loop
 from calibrant.trainer_module.model import Model
-from calibrant.trainer_module.strategies import build_strategy
+from calibrant.trainer_module.reweighting import build_reweighting
+from calibrant.trainer_module.strategies import build_strategy, is_chief
 from calibrant.trainer_module.tasks.base import task_for
+from calibrant.trainer_module.validation import draw_seed
 
 
 class TrainerSettings(Frozen):
@@ -27,6 +31,8 @@ class TrainerSettings(Frozen):
     signature: Signature
     model: ModelConfig
     train: TrainConfig
+    prior: tuple[float, ...]
+    """The classes' shares of the training split."""
     split: SplitRule
     spelling: Spelling
     folder: str
@@ -41,27 +47,30 @@ def run_fn(fn_args: FnArgs) -> None:
     settings = TrainerSettings.model_validate(fn_args.custom_config)
     strategy = build_strategy(settings.train)
     transform = tft.TFTransformOutput(fn_args.transform_output)
-    scratch = Path(settings.folder).parent / ".cache"
-    shutil.rmtree(scratch, ignore_errors=True)  # A killed run leaves its copy of the rows behind.
-    scratch.mkdir(parents=True)
-    with tempfile.TemporaryDirectory(dir=scratch) as cache:
-        data = load_data(
-            fn_args.train_files, fn_args.eval_files, transform, settings.train, Path(cache)
+    signature, train = settings.signature, settings.train
+    with _scratch(Path(settings.folder).parent / ".cache", is_chief(strategy)) as cache:
+        files = fn_args.train_files, fn_args.eval_files
+        data = load_data(*files, transform, signature, train, Path(cache))
+        build = functools.partial(
+            Model,
+            task_for(signature),
+            fit_encoder(data, transform, signature, settings.model),
+            settings.model,
+            train.seed,
+            reweighting=build_reweighting(train.class_weights, settings.prior, data.batch_size),
         )
-        encoder = fit_encoder(data, transform, settings.model)
-
-        def build() -> Model:
-            return Model(task_for(settings.signature), encoder, settings.model, settings.train.seed)
-
         with strategy.scope():
-            trained = build()
-            loop = Loop(trained, data, settings.train, Path(settings.folder))
+            trained = build(precision=train.precision)
+            loop = Loop(trained, data, train, Path(settings.folder))
         training = loop.run()
+    weights = trained.network.get_weights()  # Every worker must join in reading these.
+    if not is_chief(strategy):
+        return
 
-    # The export gets variables of its own, which carry no trace of the strategy.
+    # The export gets variables of its own, which carry no trace of the strategy or the precision.
     model = build()
-    model.network.set_weights(trained.network.get_weights())
-    model.freeze(loop.steps.draw_seed)
+    model.network.set_weights(weights)
+    model.freeze(draw_seed(train.seed))
     folder = Path(fn_args.serving_model_dir)
     export(model, transform, folder)
     identity = weights_digest(model) + settings.signature.model_dump_json() + settings.code
@@ -70,3 +79,13 @@ def run_fn(fn_args: FnArgs) -> None:
         training=training,
         **{name: value for name, value in settings if name in ModelCard.model_fields},
     ).write(folder)
+
+
+def _scratch(folder: Path, is_ours: bool) -> tempfile.TemporaryDirectory[str]:
+    """The chief caches rows beside its checkpoints, where the next run finds what a killed one
+    left behind."""
+    if not is_ours:
+        return tempfile.TemporaryDirectory()
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return tempfile.TemporaryDirectory(dir=folder)

@@ -1,26 +1,20 @@
-"""The traced part of the loop: many training steps in one call, and validation."""
+"""Many training steps in one traced call."""
 
 import math
 from collections.abc import Iterator
 
 import tensorflow as tf
-import tf_keras
 
-from calibrant.schemas.sections.model import TrainConfig
+from calibrant.schemas.sections.train import TrainConfig
 from calibrant.trainer_module.layers.base import Role
-from calibrant.trainer_module.layers.forward import Mode
-from calibrant.trainer_module.model import Features, Model
+from calibrant.trainer_module.layers.forward import Mode, salted
+from calibrant.trainer_module.methods.base import Batch
+from calibrant.trainer_module.model import Model
+from calibrant.trainer_module.optimizers import build_optimizer
+from calibrant.trainer_module.strategies import summed
 from calibrant.trainer_module.weights import MovingAverage
 
-Batch = dict[str, tf.Tensor]
-"""A model's features, with `label` and `weight`."""
-
-
-def build_optimizer(model: Model, config: TrainConfig) -> tf_keras.optimizers.Optimizer:
-    rate = config.learning_rate or model.method.default_learning_rate
-    optimizer = tf_keras.optimizers.AdamW(rate, config.weight_decay, jit_compile=False)
-    optimizer.exclude_from_weight_decay(var_list=model.variables_of(*set(Role) - {Role.KERNEL}))
-    return optimizer
+Figures = dict[str, tf.Tensor]
 
 
 class Steps:
@@ -29,93 +23,99 @@ class Steps:
     With G rows in the global batch, N in the training split and R replicas, whose gradients are
     summed, each replica differentiates
 
-        Σ_j w_j ℓ_j / G + β · KL / N / R
+        Σ_j w_j ℓ_j / G + (λ Σ θ² + β · KL / N) / R
 
-    over its own rows j. The loss ℓ_j is the members' mean negative log likelihood.
+    over its own rows j. The loss ℓ_j is the members' negative log likelihood, summed or averaged
+    as the method says. With S samples, each likelihood is the mean of S noisy passes.
     """
 
     def __init__(
-        self,
-        model: Model,
-        optimizer: tf_keras.optimizers.Optimizer,
-        *,
-        rows: int,
-        annealing_steps: int,
-        ema: float,
-        seed: int,
+        self, model: Model, config: TrainConfig, *, rows: int, steps_per_epoch: int
     ) -> None:
-        self.model = model
-        self.optimizer = optimizer
-        self.average = MovingAverage(model.network.variables, ema)
+        self.model, self._config, self._rows = model, config, rows
+        # Annealing ends in time, or the pushed posterior would be that of another objective.
+        self.annealing_epochs = min(config.kl_annealing_epochs, config.epochs) * model.has_posterior
+        self._annealing_steps = self.annealing_epochs * steps_per_epoch
+        self.optimizer = build_optimizer(model, config, steps_per_epoch)
+        self.optimizer.build(model.network.trainable_variables)
+        self.average = MovingAverage(model.network.variables, config.ema)
         self.strategy = tf.distribute.get_strategy()
-        self._rows, self._annealing_steps, self._seed = rows, annealing_steps, seed
-        optimizer.build(model.network.trainable_variables)
 
     @property
     def completed(self) -> int:
         return int(self.optimizer.iterations.numpy())
 
-    @property
-    def draw_seed(self) -> tuple[int, int]:
-        """Every validation uses the same noise, so that epochs differ by their weights alone."""
-        return (self._seed, -1)
-
     def kl_weight(self) -> tf.Tensor:
         step = tf.cast(self.optimizer.iterations, tf.float32)
         return tf.minimum(1.0, (step + 1) / max(self._annealing_steps, 1))
 
-    @tf.function(autograph=False)
-    def train(self, batches: Iterator[Batch], steps: tf.Tensor) -> dict[str, tf.Tensor]:
-        """Takes `steps` steps, and returns the sums over them of the loss and its data term."""
+    def l2(self) -> tf.Tensor:
+        variables = self.model.variables_of(*map(Role, self._config.l2_on))
+        squares = [tf.reduce_sum(tf.square(each)) for each in variables if self._config.l2]
+        return self._config.l2 * tf.add_n([tf.constant(0.0), *squares])
 
-        def step(done: tf.Tensor, sums: dict[str, tf.Tensor]) -> tuple[tf.Tensor, object]:
-            parts = self._summed(self.strategy.run(self._step, (next(batches),)))
+    @tf.function(autograph=False)
+    def train(self, batches: Iterator[tuple[Batch, ...]], steps: tf.Tensor) -> Figures:
+        """Takes `steps` steps, on a batch in each of the method's orders.
+
+        Returns:
+            Sums over all the rows of those steps: of `rows`, `loss`, `nll`, the task's `score`,
+            and `gradients`, the mean size of each variable's gradient.
+        """
+
+        def step(done: tf.Tensor, sums: Figures) -> tuple[tf.Tensor, Figures]:
+            parts = summed(self.strategy, self.strategy.run(self._step, (next(batches),)))
             self.average.update(self.optimizer.iterations)
             return done + 1, {name: total + parts[name] for name, total in sums.items()}
 
-        start = (0, {"loss": 0.0, "nll": 0.0})
-        return tf.while_loop(lambda done, _: done < steps, step, start, parallel_iterations=1)[1]
+        start = dict.fromkeys(("rows", "loss", "nll", "score"), 0.0)
+        start["gradients"] = tf.zeros(len(self.model.network.trainable_variables))
+        return tf.while_loop(lambda done, _: done < steps, step, (0, start), parallel_iterations=1)[
+            1
+        ]
 
-    def validate(self, batches: tf.distribute.DistributedDataset) -> dict[str, float]:
-        """Returns weighted means over all rows, however they are batched."""
-        totals = [self._validate_batch(batch) for batch in batches]
-        sums = {name: math.fsum(float(each[name]) for each in totals) for name in totals[0]}
-        weight = sums.pop("weight")
-        return {name: total / weight for name, total in sums.items()}
-
-    def _step(self, batch: Batch) -> dict[str, tf.Tensor]:
-        replica = tf.distribute.get_replica_context()
+    @tf.autograph.experimental.do_not_convert  # Each replica's thread would turn it on again.
+    def _step(self, batches: tuple[Batch, ...]) -> Figures:
+        model, replica = self.model, tf.distribute.get_replica_context()
         replicas = replica.num_replicas_in_sync
-        rows = replica.all_reduce("SUM", tf.cast(tf.size(batch["weight"]), tf.float32))
         turn = tf.cast(self.optimizer.iterations, tf.int32) * replicas
-        seed = tf.stack([self._seed, turn + replica.replica_id_in_sync_group])
-        variables = self.model.network.trainable_variables
+        seed = tf.stack([self._config.seed, turn + replica.replica_id_in_sync_group])
+        batch = model.method.arrange([self._encoded(each) for each in batches], seed)
+        labels, weights = batch["label"], batch["weight"]
+        own_rows = tf.cast(tf.size(weights), tf.float32)
+        rows = replica.all_reduce("SUM", own_rows)
+
         with tf.GradientTape() as tape:
-            outputs = self.model(_features(batch), Mode.TRAIN, seed)
-            losses = -tf.reduce_mean(self.model.task.log_likelihood(outputs, batch["label"]), 0)
-            nll = tf.reduce_sum(batch["weight"] * losses) / rows
-            loss = nll + self.kl_weight() * self.model.kl_divergence() / self._rows / replicas
-        self.optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
-        return {"loss": loss, "nll": nll}
+            seeds = [salted(seed, sample << 16) for sample in range(self._config.samples)]
+            outputs = tf.stack([model.forward(batch["x"], Mode.TRAIN, each) for each in seeds])
+            nll = tf.reduce_sum(weights * pooled_nll(model.task.log_likelihood(outputs, labels)))
+            penalty = self.l2() + self.kl_weight() * model.kl_divergence() / self._rows
+            loss = model.method.summed_members * nll / rows + penalty / replicas
+        variables = model.network.trainable_variables
+        gradients = replica.all_reduce(
+            "SUM", tape.gradient(loss, variables, unconnected_gradients="zero")
+        )
+        self.optimizer.apply_gradients(
+            zip(gradients, variables, strict=True), skip_gradients_aggregation=True
+        )
+        return {
+            "rows": own_rows,
+            "loss": loss * rows,
+            "nll": nll,
+            "score": tf.reduce_sum(weights * model.task.score(outputs[:1], labels)),
+            "gradients": own_rows * tf.stack([tf.reduce_mean(tf.abs(g)) for g in gradients]),
+        }
 
-    @tf.function(autograph=False, reduce_retracing=True)
-    def _validate_batch(self, batch: Batch) -> dict[str, tf.Tensor]:
-        def on_replica(batch: Batch) -> dict[str, tf.Tensor]:
-            task, weights = self.model.task, batch["weight"]
-            outputs = self.model(_features(batch), Mode.SAMPLE, self.draw_seed)
-            likelihoods = task.log_likelihood(outputs, batch["label"])
-            values = {
-                "nll": math.log(outputs.shape[0]) - tf.reduce_logsumexp(likelihoods, axis=0),
-                "weight": tf.ones_like(weights),
-                **task.metrics(outputs, batch["label"]),
-            }
-            return {name: tf.reduce_sum(weights * value) for name, value in values.items()}
-
-        return self._summed(self.strategy.run(on_replica, (batch,)))
-
-    def _summed(self, values: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        return {name: self.strategy.reduce("SUM", value, None) for name, value in values.items()}
+    def _encoded(self, batch: Batch) -> Batch:
+        labels, weights = batch["label"], batch["weight"]
+        if self.model.reweighting:
+            weights = self.model.reweighting(labels, weights)
+        return {"x": self.model.encoder(batch), "label": labels, "weight": weights}
 
 
-def _features(batch: Batch) -> Features:
-    return {name: value for name, value in batch.items() if name not in ("label", "weight")}
+def pooled_nll(log_likelihoods: tf.Tensor) -> tf.Tensor:
+    """Returns −log of the mean likelihood over the first axis of [samples, rows]."""
+    samples, _ = log_likelihoods.shape
+    if samples == 1:
+        return -log_likelihoods[0]
+    return math.log(samples) - tf.reduce_logsumexp(log_likelihoods, axis=0)

@@ -23,7 +23,10 @@ class Snapshot:
 
 
 class MovingAverage(Snapshot):
-    """After each step, e ← d e + (1 − d) w. With a decay of 0 it holds nothing and does nothing."""
+    """After each step, e ← d e + (1 − d) w. With a decay of 0 it holds nothing and does nothing.
+
+    It covers the moving statistics of normalisation too, so that they fit the averaged weights.
+    """
 
     def __init__(self, live: Sequence[tf.Variable], decay: float) -> None:
         super().__init__(live if decay else [])

@@ -32,15 +32,15 @@ class Starter:
 
 def init(
     data: str | Path,
-    label: str,
+    label: str = "label",
     output: str | Path = "calibrant.yaml",
     overrides: Mapping[str, Any] | None = None,
 ) -> Starter:
     """Looks at the first rows of a table, and writes a short, commented config for it.
 
     Args:
-        data: A CSV or Parquet file, a folder of them or a glob.
-        label: The column to predict.
+        data: What `data.path` can name: tables or images.
+        label: The column to predict. For images in folders or arrays, any name will do.
         output: The config to write. It must not exist yet.
         overrides: Values to read the data with and to put in the config, by dotted key.
 
@@ -50,7 +50,8 @@ def init(
     path = Path(output)
     if path.exists():
         raise InputError(f"{path} exists already. Remove it, or choose another file with -o.")
-    name = re.sub(r"\W+", "_", label.strip().lower()).strip("_")[:40] or "model"
+    title = Path(data).resolve().name.partition(".")[0] if label == "label" else label
+    name = re.sub(r"\W+", "_", title.strip().lower()).strip("_")[:40] or "model"
     config = load_config({"name": name, "data": {"path": str(data), "label": label}}, overrides)
     advice = advise(config)
     try:
@@ -77,7 +78,11 @@ def _lines(config: Config, advice: Advice, folder: Path) -> Iterator[str]:
     yield "data:"
     yield _entry("  path", data.pop("path"))
     shares = (f"{name} ({share:.1%})" for name, share in advice.classes.items())
-    yield from _comment(f"Classes: {listing(shares)}.")
+    yield from _comment(
+        f"Classes: {listing(shares)}."
+        if advice.classes
+        else "Read as a quantity. If its numbers name classes, set task: classification."
+    )
     yield _entry("  label", data.pop("label"))
     if data.pop("positive", None) or advice.positive:
         yield _entry("  positive", advice.positive) + "  # The class whose probability is checked."
@@ -93,6 +98,8 @@ def _lines(config: Config, advice: Advice, folder: Path) -> Iterator[str]:
     for kind in get_args(ColumnType):
         if names := [column.name for column in advice.features if column.type == kind]:
             yield from _comment(f"  {kind}: {listing(names, most=40)}")
+    if advice.features and advice.features[0].type == "image" and "image" not in data:
+        yield from _comment("Large or mixed images are resized to 64 pixels. Or: image: {size: 96}")
     yield from (_entry(f"  {key}", value) for key, value in data.items())
     yield from _comment("Also: id, group (rows that belong together), time, weight and eval_path.")
     yield "gate:"

@@ -28,7 +28,7 @@ def predict(
 
     Args:
         model: A config, a serving folder or one version's folder.
-        data: A CSV or Parquet file, a folder of them or a glob.
+        data: Tables or images, as a file, a folder or a glob.
         output: Ends in `.csv`, `.csv.gz` or `.parquet`.
         overrides: How the input is spelled, such as `{"data.decimal": "comma"}`.
 
@@ -51,7 +51,9 @@ class Model:
         """Returns a copy of the frame with the columns that `calibrant.predict` adds."""
         columns = [_as_arrow(column) for _, column in frame.items()]
         source = MemorySource(pa.table(columns, names=list(map(str, frame.columns))))
-        scorer = batch.Scorer(self.folder, [source], _reading(overrides))
+        reading = _reading(overrides)
+        source.image_folder = Path(reading.image_folder or "")
+        scorer = batch.Scorer(self.folder, [source], reading)
         table = pa.Table.from_batches(
             batch.joined(*each) for each in scorer.batches(self._exported)
         )

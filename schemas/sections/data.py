@@ -2,18 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, model_validator
 
 from calibrant.schemas.base import Frozen
-from calibrant.schemas.sections.fields import (
-    Names,
-    Text,
-)
+from calibrant.schemas.images import Fit
+from calibrant.schemas.sections.fields import Names, Text
 from calibrant.schemas.table import (
     MISSING,
     WHOLE_NUMBER,
@@ -41,19 +36,48 @@ class Reading(Frozen):
     null and ?. Letter case does not matter."""
     not_missing: Names = ()
     """Those of the usual words that are real values here, such as NA for North America."""
+    image_folder: Text | None = None
+    """The folder from which a table's paths to images start. By default the table's own."""
 
     def missing_words(self, usual: Iterable[str] = MISSING) -> tuple[str, ...]:
         words = {re.sub(WHOLE_NUMBER, r"\1", fold(word)) for word in (*usual, *self.missing)}
         return tuple(sorted(words - {*map(fold, self.not_missing)}))
 
 
+def _square(size: Any) -> Any:
+    return (size, size) if isinstance(size, str | int) else size
+
+
+_Side = Annotated[int, Field(ge=1, le=2048)]
+
+
+class ImageConfig(Frozen):
+    """The form to which every image is brought, in training and within the pushed model."""
+
+    size: Annotated[
+        tuple[_Side, _Side] | None,
+        BeforeValidator(_square, json_schema_input_type=_Side | tuple[_Side, _Side] | None),
+    ] = None
+    """One side, or `[height, width]`. By default the images' own if they all agree and no side
+    exceeds 128, and otherwise 64."""
+    colour: Literal["auto", "grey", "rgb"] = "auto"
+    """`auto` is grey if all images are."""
+    fit: Fit = "stretch"
+    """For another aspect ratio: stretch the image, crop its middle, or pad it with black."""
+
+
 class DataConfig(Reading):
-    """The table, and what its columns mean."""
+    """The table or the images, and what the columns mean."""
 
     path: Text
-    """A CSV (also gzipped) or Parquet file, a folder of them or a glob, relative to the config."""
-    label: Text
-    """The column to predict."""
+    """A CSV (also gzipped), Parquet, `.npz` or IDX file, a folder of them, a glob, or a folder with
+    a folder of images for each class. It is relative to the config."""
+    label: Text = "label"
+    """The column to predict. For images in folders or arrays, it is just what the label is called."""
+    classes: dict[Annotated[Text, Field(pattern=r"^\S(.*\S)?$")], Names] = Field(
+        default_factory=dict
+    )
+    """Merges or renames labels, as in `{healthy: [0, 1], referable: [2, 3, 4]}`."""
     positive: Text | None = None
     """Of two classes, the one whose probability the gate checks. By default it is true, yes or
     1, or else the rarer class."""
@@ -74,6 +98,7 @@ class DataConfig(Reading):
     eval_path: Text | None = None
     """Files that replace the evaluation split."""
     splits: Shares = Shares()
+    image: ImageConfig = ImageConfig()
     curated_schema: Text | None = None
     """A TensorFlow Metadata schema (`.pbtxt`) to check the data against, in place of the one
     inferred from the training split."""
@@ -82,4 +107,6 @@ class DataConfig(Reading):
     def _one_evaluation_split(self) -> "DataConfig":
         if self.time and self.eval_path:
             raise ValueError("time and eval_path each choose the evaluation rows. Keep one.")
+        if len(set(map(fold, self.classes))) < len(self.classes):
+            raise ValueError("two names in classes differ only in letter case. Rename one.")
         return self

@@ -21,7 +21,8 @@ from calibrant.schemas.sections.fields import (
 
 MetricName = Literal[
     "nll", "brier", "accuracy", "ece", "auroc", "auprc", "coverage", "set_size", "entropy",
-    "mutual_information",
+    "mutual_information", "rmse", "mae", "interval_error", "interval_width", "stddev",
+    "epistemic_stddev",
 ]  # fmt: skip
 
 
@@ -64,7 +65,8 @@ class GateConfig(Frozen):
     """Your own cut points for number columns, such as `{age: [30, 50]}`. These columns are
     sliced on even if `slices` leaves them out."""
     max_calibration_error: Share = 0.05
-    """A slice fails when its expected calibration error exceeds this beyond noise."""
+    """A slice fails when its expected calibration error exceeds this beyond noise. For
+    regression, it is the gap between an interval's level and the share of targets within it."""
     on_inconclusive: Literal["pass", "refuse"] = "pass"
     """What to do when a slice has too few rows to tell."""
     baseline: Literal["compare", "ignore"] = "compare"

@@ -1,21 +1,41 @@
-"""The `model`, `train` and `calibration` sections."""
+"""The `model` and `calibration` sections."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import (
-    Field,
-    FiniteFloat,
-    NonNegativeInt,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, FiniteFloat, WithJsonSchema, model_validator
 
 from calibrant.schemas import registry
 from calibrant.schemas.base import Frozen
+from calibrant.schemas.errors import suggestion
 from calibrant.schemas.sections.fields import NonNegative, Positive, Share, registered
 
+_OWN_NETWORK = r"^.+\.py:\w+$"
+
+
+def _known_or_own(name: str) -> str:
+    if name not in registry.NETWORKS and not re.match(_OWN_NETWORK, name):
+        raise ValueError(
+            f"{name!r} is not known. {suggestion(name, registry.NETWORKS)} A network of your own "
+            "is named as in my_network.py:build."
+        )
+    return name
+
+
+def _has_whole_blocks(depth: int) -> int:
+    if depth % 6 != 4:
+        raise ValueError(f"a wide ResNet has 6n + 4 layers, such as 16 or 28, not {depth}.")
+    return depth
+
+
 MethodName = registered(registry.METHODS)
-NetworkName = registered(registry.NETWORKS)
+NetworkName = Annotated[
+    str,
+    AfterValidator(_known_or_own),
+    WithJsonSchema(
+        {"anyOf": [{"enum": list(registry.NETWORKS)}, {"type": "string", "pattern": _OWN_NETWORK}]}
+    ),
+]
 
 
 class ModelConfig(Frozen):
@@ -23,71 +43,63 @@ class ModelConfig(Frozen):
 
     method: MethodName = "batch_ensemble"  # type: ignore[valid-type]
     """How the model expresses what it does not know."""
-    network: NetworkName = "mlp"  # type: ignore[valid-type]
-    """The architecture."""
+    network: NetworkName = "mlp"
+    """The architecture, or a function of your own as `FILE.py:FUNCTION`, relative to the config."""
     hidden: tuple[Annotated[int, Field(ge=1, le=16384)], ...] = (128,)
-    """The widths of the hidden layers."""
-    dropout: Annotated[float, Field(ge=0, lt=1)] | None = None
-    """The share of hidden units dropped in training. By default 0.1, or 0 for `variational`."""
+    """`mlp`: the widths of the hidden layers."""
+    width: Annotated[FiniteFloat, Field(gt=0, le=32)] = 1
+    """Multiplies the filters of the residual networks."""
+    depth: Annotated[int, Field(ge=10, le=202), AfterValidator(_has_whole_blocks)] = 16
+    """`wide_resnet`: the number of layers, which is 6n + 4."""
     bins: Annotated[int, Field(ge=1, le=512)] | None = None
     """Linear pieces in the encoding of a number. By default from 4 to 48, by the rows. A column
     of up to 128 repeated values gets a piece for each instead."""
-    members: Annotated[int, Field(ge=2, le=128)] = 8
-    """`batch_ensemble`: the number of members."""
-    fast_weight_init: Annotated[FiniteFloat, Field(le=1)] | None = None
-    """`batch_ensemble`: a value v > 0 starts fast weights at +1 with probability v and at -1
-    otherwise. A value v <= 0 draws them from N(1, v²). By default they start at 1, except for
-    random signs on the first layer's inputs."""
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    """The share of hidden units that are dropped. Only the method `dropout` also drops them when
+    it predicts."""
+    dropout_mask: Literal["channel", "element"] = "channel"
+    """Whether dropout after a convolution takes whole channels or single values."""
+    members: Annotated[int, Field(ge=1, le=128)] = 8
+    """`batch_ensemble`, `rank1`, `mimo` and `ensemble`: the number of members."""
     draws: Annotated[int, Field(ge=2, le=256)] = 16
-    """`variational`: posterior draws frozen into the pushed model."""
+    """`dropout`, `variational`, `radial` and `rank1`: the draws that are frozen into the pushed
+    model. `rank1` rounds them up to a multiple of its members."""
+    fast_weight_init: Annotated[FiniteFloat, Field(le=1)] | None = None
+    """`batch_ensemble` and `rank1`: a value v > 0 starts fast weights at +1 with probability v
+    and at -1 otherwise. A value v <= 0 draws them from N(1, v²). With `null` they start at 1,
+    except for random signs on the first layer's inputs."""
+    estimator: Literal["flipout", "reparameterisation"] = "flipout"
+    """`variational`: Flipout gives each row noise of its own. Reparameterisation draws one kernel
+    per step, at half the cost."""
     initial_scale: Positive = 0.01
-    """`variational`: the posterior's standard deviation at the start."""
+    """`variational`, `radial` and `rank1`: the posterior's scale σ at the start."""
+    scale_jitter: NonNegative = 0.1
+    """The standard deviation of ρ at the start, where σ = softplus(ρ)."""
     prior_mean: Literal["tied", "zero"] = "tied"
-    """`variational`: `tied` centres the prior on the posterior's mean, so that only the scales
-    are regularised. With `zero`, small tables underfit."""
+    """`variational` and `radial`: `tied` centres the prior on the posterior's mean, so that only
+    the scales are regularised. With `zero`, small tables underfit. For `rank1` it is always 1."""
     prior_scale: Positive | None = None
-    """`variational`: the prior's standard deviation. By default sqrt(2 / fan-in)."""
-
-
-class TrainConfig(Frozen):
-    """The training loop."""
-
-    epochs: PositiveInt = 100
-    """The most passes over the training split."""
-    patience: PositiveInt | None = 5
-    """Stop after this many epochs without a better validation log loss, and keep the best epoch.
-    With `null`, train to the end and keep the last."""
-    batch_size: PositiveInt | None = None
-    """Rows per step, over all replicas. By default from 16 to 256, by the rows."""
-    learning_rate: Positive | None = None
-    """The step size of AdamW. By default 0.002, or 0.003 for `batch_ensemble`."""
-    weight_decay: NonNegative = 0.0003
-    """Decoupled decay of kernels, per unit of learning rate. A posterior has its prior instead."""
-    ema: Annotated[float, Field(ge=0, lt=1)] = 0.99
-    """The decay of the moving average of weights that is validated and pushed. 0 turns it off."""
-    kl_annealing_epochs: NonNegativeInt = 2
-    """Epochs over which the weight of the KL term rises to 1. No earlier epoch is kept."""
-    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    """Seeds the initial weights, the order of rows and all noise. Splits do not depend on it."""
-    strategy: Literal["auto", "default", "mirrored"] = "auto"
-    """The distribution strategy. `auto` mirrors when there are several GPUs or `replicas`."""
-    replicas: Annotated[int, Field(ge=1, le=64)] | None = None
-    """Devices to mirror over: GPUs, or without any, logical CPUs. By default every GPU, or two
-    logical CPUs."""
-    steps_per_call: PositiveInt = 100
-    """Steps that run in one call of the traced loop."""
-    keep_checkpoints: PositiveInt = 5
-    """How many of the checkpoints, one per epoch, are kept."""
+    """The prior's standard deviation. With `null` it is sqrt(2 / fan-in), or 0.1 for `rank1`."""
+    batch_repetition: Annotated[int, Field(ge=1, le=64)] = 1
+    """`mimo`: how often each member sees each row of a batch."""
+    input_repetition: Annotated[float, Field(ge=0, le=1)] = 0
+    """`mimo`: the share of a batch in which all members see the same row."""
 
     @model_validator(mode="after")
-    def _replicas_need_mirroring(self) -> "TrainConfig":
-        if self.strategy == "default" and (self.replicas or 1) > 1:
-            raise ValueError("the default strategy has one replica. Use strategy: mirrored.")
+    def _has_its_noise(self) -> "ModelConfig":
+        if self.method == "dropout" and self.dropout == 0:
+            raise ValueError("the method dropout has no uncertainty at dropout: 0. Raise it.")
         return self
+
+    @property
+    def own_network(self) -> tuple[str, str] | None:
+        """The file and the function, if the network is the user's."""
+        file, _, function = self.network.rpartition(":")
+        return (file, function) if file else None
 
 
 class CalibrationConfig(Frozen):
     """What is fitted after training."""
 
     coverage: Share = 0.9
-    """The share of rows whose prediction set should hold the true class."""
+    """The share of rows whose prediction set or interval should hold the true label."""

@@ -5,7 +5,7 @@ from models import assert_same_weights, build_model, training_data
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from calibrant.schemas.errors import CalibrantError
-from calibrant.schemas.sections.model import TrainConfig
+from calibrant.schemas.sections.train import TrainConfig
 from calibrant.trainer_module.loop import Loop
 from calibrant.trainer_module.strategies import build_strategy
 

@@ -4,7 +4,7 @@ from models import assert_same_weights, build_model, make_rows
 from scipy import special
 
 from calibrant.schemas.registry import METHODS
-from calibrant.schemas.sections.model import TrainConfig
+from calibrant.schemas.sections.train import TrainConfig
 from calibrant.trainer_module.layers.base import Role
 from calibrant.trainer_module.layers.forward import Mode
 from calibrant.trainer_module.layers.variational import VariationalLinear

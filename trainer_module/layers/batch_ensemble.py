@@ -3,48 +3,45 @@
 import numpy as np
 import tensorflow as tf
 
-from calibrant.trainer_module.layers.base import Activation, Linear, Role, per_channel
+from calibrant.trainer_module.layers.base import Linear, Request, Role, per_channel
 from calibrant.trainer_module.layers.forward import restack, unstack
-from calibrant.trainer_module.layers.operations import Operation
+from calibrant.trainer_module.layers.initialisers import fast_weights
 
 
 class BatchEnsembleLinear(Linear):
     """Member m computes operation(x ⊙ r_m, W) ⊙ s_m + b_m, on copy m of a stacked batch."""
 
     def __init__(
-        self,
-        operation: Operation,
-        activation: Activation,
-        *,
-        rng: np.random.Generator,
-        members: int,
-        input_init: float,
-        output_init: float,
+        self, request: Request, rng: np.random.Generator, members: int, starts: tuple[float, float]
     ) -> None:
         """Args:
-        input_init: A value v > 0 starts r at +1 with probability v, and otherwise at −1. A
-            value v ≤ 0 draws it from N(1, v²).
-        output_init: The same for s.
+        starts: For r and for s, as `fast_weights` takes them.
         """
-        super().__init__(operation, activation, rng=rng)
+        super().__init__(request, rng)
         self.members = members
-        self.input_init, self.output_init = input_init, output_init
+        self.starts = starts
 
     def build(self, input_shape: tf.TensorShape) -> None:
-        outputs = self.operation.outputs
         self.declare("kernel", Role.KERNEL, self.initial_kernel(input_shape))
-        self.declare("input_scale", Role.FAST_WEIGHT, self._start(self.input_init, input_shape[-1]))
-        self.declare("output_scale", Role.FAST_WEIGHT, self._start(self.output_init, outputs))
-        self.declare("bias", Role.BIAS, np.zeros((self.members, outputs)))
+        channels = {"r": input_shape[-1], "s": self.operation.outputs}
+        for (name, count), start in zip(channels.items(), self.starts, strict=True):
+            initial = fast_weights(start)(self.rng, (self.members, count))
+            self.declare(name, Role.FAST_WEIGHT, initial)
+        self.declare_bias(self.members)
 
-    def linear(self, x: tf.Tensor) -> tf.Tensor:
-        x = unstack(x, self.members)
-        x = restack(x * per_channel(self.input_scale, x))
-        y = unstack(self.operation(x, self.kernel), self.members)
-        return restack(y * per_channel(self.output_scale, y) + per_channel(self.bias, y))
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        return self.activation(self.by_copy(x, self.r, self.s))
 
-    def _start(self, value: float, channels: int) -> np.ndarray:
-        shape = (self.members, channels)
-        if value > 0:
-            return np.where(self.rng.random(shape) < value, 1.0, -1.0)
-        return self.rng.normal(1, -value, shape)
+    def by_copy(self, x: tf.Tensor, r: tf.Tensor, s: tf.Tensor) -> tf.Tensor:
+        """Applies row i of r and s to copy i, which belongs to member i modulo the members."""
+        copies = r.shape[0]
+        x = unstack(x, copies)
+        y = unstack(self.multiply(restack(x * per_channel(r, x))), copies)
+        return restack(self.add_bias(y * per_channel(s, y)))
+
+    def add_bias(self, y: tf.Tensor) -> tf.Tensor:
+        """Takes and returns [copies, rows, ...]."""
+        if not self.request.bias:
+            return y
+        rounds = y.shape[0] // self.members
+        return y + per_channel(tf.tile(self.bias, [rounds, 1]) if rounds > 1 else self.bias, y)

@@ -22,24 +22,25 @@ class Mode(enum.Enum):
     """The same, with the draws that `freeze` has stored."""
 
 
-@dataclass
+Seed = tf.Tensor | tuple[int, int]
+
+
+@dataclass(frozen=True)
 class Pass:
     mode: Mode
-    seed: tf.Tensor | tuple[int, int]
-    _uses: int = 0
+    seed: Seed
 
-    def next_seed(self) -> tf.Tensor:
-        self._uses += 1
-        return tf.random.experimental.stateless_fold_in(
-            tf.convert_to_tensor(self.seed, tf.int32), self._uses, alg="philox"
-        )
+
+def salted(seed: Seed, salt: int) -> tf.Tensor:
+    """Returns another seed. Stateless operations scramble theirs, so near ones are unrelated."""
+    return tf.bitwise.bitwise_xor(tf.convert_to_tensor(seed, tf.int32), [salt, 0])
 
 
 _CURRENT: contextvars.ContextVar[Pass] = contextvars.ContextVar("forward_pass")
 
 
 @contextlib.contextmanager
-def forward_pass(mode: Mode, seed: tf.Tensor | tuple[int, int] = (0, 0)) -> Iterator[None]:
+def forward_pass(mode: Mode, seed: Seed = (0, 0)) -> Iterator[None]:
     token = _CURRENT.set(Pass(mode, seed))
     try:
         yield
@@ -59,12 +60,9 @@ def stack(x: tf.Tensor, copies: int) -> tf.Tensor:
 
 def unstack(x: tf.Tensor, copies: int) -> tf.Tensor:
     """Turns [copies · rows, ...] into [copies, rows, ...]."""
-    split = tf.reshape(x, tf.concat([[copies, tf.shape(x)[0] // copies], tf.shape(x)[1:]], 0))
-    return tf.ensure_shape(split, [copies, None, *x.shape[1:]])
+    return tf.reshape(x, [copies, -1, *x.shape[1:]])
 
 
 def restack(x: tf.Tensor) -> tf.Tensor:
     """Turns [copies, rows, ...] into [copies · rows, ...]."""
-    shape = tf.shape(x)
-    joined = tf.reshape(x, tf.concat([[shape[0] * shape[1]], shape[2:]], 0))
-    return tf.ensure_shape(joined, [None, *x.shape[2:]])
+    return tf.reshape(x, [-1, *x.shape[2:]])

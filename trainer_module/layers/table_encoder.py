@@ -28,8 +28,8 @@ class TableEncoder:
     vocabulary: int
 
     @property
-    def width(self) -> int:
-        return self.vocabulary + sum(self.pieces)
+    def shape(self) -> tuple[int, ...]:
+        return (self.vocabulary + sum(self.pieces),)
 
     def __call__(self, features: dict[str, tf.Tensor]) -> tf.Tensor:
         tokens = features["tokens"]

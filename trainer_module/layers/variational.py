@@ -1,4 +1,4 @@
-"""Mean-field variational inference, with Flipout (Wen et al., 2018) in training."""
+"""Mean-field variational inference, by reparameterisation or Flipout (Wen et al., 2018)."""
 
 import math
 
@@ -6,76 +6,68 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
 
-from calibrant.trainer_module.layers.base import Activation, Linear, Role, per_channel
-from calibrant.trainer_module.layers.forward import Mode, current_pass
-from calibrant.trainer_module.layers.operations import Operation
+from calibrant.schemas.sections.model import ModelConfig
+from calibrant.trainer_module.layers.base import Linear, Request, Role, mirrored, per_channel
+from calibrant.trainer_module.layers.forward import Seed, salted
+from calibrant.trainer_module.layers.initialisers import fan_in, rho_around
 
 
 class VariationalLinear(Linear):
-    """Each kernel entry is N(μ, σ²), with σ = softplus(ρ). The bias is certain.
+    """The kernel is μ + σ ⊙ ε, with σ = softplus(ρ) and one ε per step. The bias is certain.
 
-    TFP's own Flipout layers stay random inside a SavedModel and add their KL on every call, so
-    this layer takes TFP's distributions and divergences and does the sampling itself.
+    TFP's own variational layers stay random inside a SavedModel and add their KL on every call,
+    so these take TFP's distributions and divergences and do the sampling themselves.
     """
 
-    def __init__(
-        self,
-        operation: Operation,
-        activation: Activation,
-        *,
-        rng: np.random.Generator,
-        draws: int,
-        initial_scale: float,
-        prior_scale: float | None,
-        tied_mean: bool = False,
-    ) -> None:
-        super().__init__(operation, activation, rng=rng)
-        self.draws = draws
-        self.initial_scale = initial_scale
-        self.prior_scale = prior_scale
-        self.tied_mean = tied_mean
+    def __init__(self, request: Request, rng: np.random.Generator, config: ModelConfig) -> None:
+        super().__init__(request, rng)
+        self.config = config
 
     def build(self, input_shape: tf.TensorShape) -> None:
         mean = self.initial_kernel(input_shape)
-        rho = math.log(math.expm1(self.initial_scale))
+        start = rho_around(self.config.initial_scale, self.config.scale_jitter)
         self.declare("mean", Role.POSTERIOR_MEAN, mean)
-        self.declare("rho", Role.POSTERIOR_SCALE, self.rng.normal(rho, 0.1, mean.shape))
-        self.declare("bias", Role.BIAS, np.zeros(self.operation.outputs))
-        self.prior_scale = self.prior_scale or math.sqrt(2 / math.prod(mean.shape[:-1]))
+        self.declare("rho", Role.POSTERIOR_SCALE, start(self.rng, mean.shape))
+        self.declare_bias()
+        self.prior_scale = self.config.prior_scale or math.sqrt(2 / fan_in(mean.shape))
 
-    def posterior(self) -> tfp.distributions.Normal:
-        return tfp.distributions.Normal(tf.convert_to_tensor(self.mean), tf.nn.softplus(self.rho))
+    @property
+    def scale(self) -> tf.Tensor:
+        return tf.nn.softplus(self.rho)
+
+    def noise(self, count: int, seed: Seed) -> tf.Tensor:
+        """Returns `count` draws of ε, whose distribution is symmetric."""
+        return tf.random.stateless_normal([count, *self.mean.shape], seed)
 
     def kl_divergence(self) -> tf.Tensor:
-        posterior = self.posterior()
-        prior = tfp.distributions.Normal(posterior.loc if self.tied_mean else 0.0, self.prior_scale)
-        return tf.reduce_sum(tfp.distributions.kl_divergence(posterior, prior))
+        return self.gaussian_kl(self.scale)
 
-    def linear(self, x: tf.Tensor) -> tf.Tensor:
-        this_pass = current_pass()
-        if this_pass.mode is Mode.TRAIN:
-            return self._flipout(x) + self.bias
-        kernels = (
-            self.frozen if this_pass.mode is Mode.FROZEN else self._draw(this_pass.next_seed())
-        )
-        return self.operation.for_each(x, kernels) + self.bias
+    def gaussian_kl(self, scale: tf.Tensor) -> tf.Tensor:
+        """Returns the KL from N(μ, scale²) to the prior, whose mean is 0 or tied to μ."""
+        offset = 0.0 if self.config.prior_mean == "tied" else tf.convert_to_tensor(self.mean)
+        prior = tfp.distributions.Normal(0.0, self.prior_scale)
+        return tf.reduce_sum(tfp.distributions.Normal(offset, scale).kl_divergence(prior))
 
-    def freeze(self, seed: tf.Tensor) -> None:
-        self.frozen = tf.Variable(self._draw(seed), trainable=False, name="draws")
+    def multiply(self, x: tf.Tensor) -> tf.Tensor:
+        if self.is_training:
+            return self.perturbed(x, self.scale * self.noise(1, self.own_seed())[0])
+        return self.operation.for_each(x, *self.current_draws())
 
-    def _draw(self, seed: tf.Tensor) -> tf.Tensor:
-        """Pairs each draw with its mirror image about μ, which cancels the first-order noise of
-        their average. Sixteen such draws predict like many more independent ones."""
-        half = self.posterior().sample((self.draws + 1) // 2, seed=seed)
-        return tf.concat([half, 2 * self.mean - half], axis=0)[: self.draws]
+    def perturbed(self, x: tf.Tensor, change: tf.Tensor) -> tf.Tensor:
+        return self.operation(x, self.mean + change)
 
-    def _flipout(self, x: tf.Tensor) -> tf.Tensor:
-        """operation(x, μ) + operation(x ⊙ a, σ ⊙ ε) ⊙ b, with signs a, b per row and channel."""
-        seed = current_pass().next_seed
-        noise = self.posterior().sample(seed=seed()) - self.mean
+    def draw(self, seed: Seed) -> tuple[tf.Tensor, ...]:
+        count = self.config.draws
+        return (self.mean + self.scale * mirrored(self.noise(math.ceil(count / 2), seed), count),)
 
-        def flip(values: tf.Tensor) -> tf.Tensor:
+
+class FlipoutLinear(VariationalLinear):
+    """operation(x, μ) + operation(x ⊙ a, σ ⊙ ε) ⊙ b, with signs a and b per row and channel."""
+
+    def perturbed(self, x: tf.Tensor, change: tf.Tensor) -> tf.Tensor:
+        def flip(values: tf.Tensor, salt: int) -> tf.Tensor:
             shape = [tf.shape(values)[0], values.shape[-1]]
-            return values * per_channel(tfp.random.rademacher(shape, seed=seed()), values)
+            signs = tfp.random.rademacher(shape, seed=salted(self.own_seed(), salt))
+            return values * per_channel(signs, values)
 
-        return self.operation(x, self.mean) + flip(self.operation(flip(x), noise))
+        return self.operation(x, self.mean) + flip(self.operation(flip(x, 1), change), 2)

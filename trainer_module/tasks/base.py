@@ -9,14 +9,14 @@ import pyarrow as pa
 import tensorflow as tf
 
 from calibrant.schemas import registry
-from calibrant.schemas.card import Signature
+from calibrant.schemas.card import CalibrationValues, Signature
 
 
 class Task(abc.ABC):
     """Gives a network's outputs their meaning. Those have the shape [members, rows, ...]."""
 
-    uncalibrated: ClassVar[Mapping[str, float]]
-    """The variables that the Calibrator sets, with values under which they change nothing."""
+    score_name: ClassVar[str]
+    """What `score` measures."""
 
     constant_outputs: ClassVar[frozenset[str]] = frozenset()
     """Served outputs that are the same in every row, and there for outside clients alone."""
@@ -29,6 +29,11 @@ class Task(abc.ABC):
     def outputs(self) -> int:
         """The number of channels that the network must give."""
 
+    @property
+    @abc.abstractmethod
+    def uncalibrated(self) -> CalibrationValues:
+        """The variables that the Calibrator sets, with values under which they change nothing."""
+
     @abc.abstractmethod
     def transform_label(self, label: tf.Tensor) -> tf.Tensor:
         """Runs within TensorFlow Transform."""
@@ -38,8 +43,22 @@ class Task(abc.ABC):
         """Returns log p(label) under each member, with the shape [members, rows]."""
 
     @abc.abstractmethod
-    def metrics(self, outputs: tf.Tensor, labels: tf.Tensor) -> dict[str, tf.Tensor]:
-        """Returns values per row, whose means are reported during training."""
+    def score(self, outputs: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+        """Returns a plainer figure than the likelihood, with the shape [members, rows]."""
+
+    @abc.abstractmethod
+    def diversity(self, outputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Returns, for each row, how two or more members differ."""
+
+    @abc.abstractmethod
+    def tallies(
+        self, outputs: tf.Tensor, labels: tf.Tensor, weights: tf.Tensor
+    ) -> dict[str, tf.Tensor]:
+        """Returns weighted sums over the rows, for the metrics of the pooled prediction."""
+
+    @abc.abstractmethod
+    def summarise(self, means: Mapping[str, np.ndarray]) -> dict[str, float]:
+        """Turns the means of the tallies into metrics, and passes any others on."""
 
     @abc.abstractmethod
     def serve(
@@ -50,6 +69,13 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def columns(self, served: Mapping[str, np.ndarray]) -> dict[str, pa.Array]:
         """Returns the columns that `predict` adds to a table."""
+
+
+def mean_over_pairs(values: tf.Tensor) -> tf.Tensor:
+    """Averages [members, members, rows] over the pairs i < j."""
+    members = values.shape[0]
+    is_pair = np.triu(np.ones((members, members), np.float32), 1)
+    return tf.tensordot(is_pair / is_pair.sum(), values, 2)
 
 
 def task_for(signature: Signature) -> Task:

@@ -1,0 +1,55 @@
+"""Refuses settings that make no sense together, or for the data, before anything is trained."""
+
+import ast
+from pathlib import Path
+
+from calibrant.assessment.assessor import assessor_for
+from calibrant.pipeline.fingerprints import digest
+from calibrant.schemas import registry
+from calibrant.schemas.config import Config
+from calibrant.schemas.errors import InputError, listing, suggestion
+from calibrant.schemas.plan import Plan
+from calibrant.schemas.sections.model import ModelConfig
+from calibrant.schemas.sections.train import Augmentation
+
+
+def check_fit(config: Config, plan: Plan) -> None:
+    model, train, target = config.model, config.train, plan.target
+    if not plan.signature.image:
+        if model.network in registry.CONVOLUTIONAL_NETWORKS:
+            raise InputError(f"model.network: {model.network} needs images, not a table. Use mlp.")
+        if train.augment != Augmentation():
+            raise InputError("train.augment changes images, and the data is a table. Remove it.")
+    if train.class_weights != "none" and not target.classes:
+        raise InputError(
+            f"train.class_weights needs classes, and the task is {target.task}. Remove it."
+        )
+    for floor in config.gate.floors:
+        if floor.metric not in (known := assessor_for(target).metric_names):
+            what = f"{len(target.classes)} classes" if target.classes else target.task
+            raise InputError(
+                f"gate.floors limits {floor.metric}, which is not defined for {what}. Choose from "
+                f"{listing(known)}."
+            )
+
+
+def own_network_digest(model: ModelConfig) -> str | None:
+    """Checks a user's file without running it, which would need TensorFlow."""
+    if not model.own_network:
+        return None
+    file, function = model.own_network
+    try:
+        tree = ast.parse(Path(file).read_bytes(), file)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {file} (model.network): {error.strerror}. Correct the path."
+        ) from error
+    except (SyntaxError, ValueError) as error:
+        raise InputError(
+            f"{file} (model.network) is not valid Python: {error}. Correct it."
+        ) from error
+    functions = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
+    if function not in functions:
+        hint = suggestion(function, functions) if functions else "Define it."
+        raise InputError(f"{file} (model.network) has no function {function!r}. {hint}")
+    return digest(ast.dump(tree))

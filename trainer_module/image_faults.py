@@ -1,0 +1,29 @@
+"""Names an image that passed the readers' checks and that TensorFlow still cannot decode."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+import tensorflow as tf
+
+from calibrant.schemas.errors import InputError
+
+
+@contextlib.contextmanager
+def naming_undecodable(columns: Iterable[pa.Array]) -> Iterator[None]:
+    """Args:
+    columns: The parsed columns that are in use. Those of images are searched on a failure.
+    """
+    try:
+        yield
+    except tf.errors.InvalidArgumentError as error:
+        for column in (each for each in columns if pa.types.is_struct(each.type)):
+            for picture in column.to_pylist():
+                try:
+                    tf.io.decode_image(picture["content"], expand_animations=False)
+                except tf.errors.InvalidArgumentError:
+                    raise InputError(
+                        f"TensorFlow cannot decode {picture['name']}. Save it again as PNG or "
+                        "JPEG, or remove it."
+                    ) from error
+        raise
