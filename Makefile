@@ -2,7 +2,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 EXAMPLE := runs/adult
 
-.PHONY: install run test lint docs lock
+.PHONY: install run test test-slow lint docs lock
 
 install:
 	@python3 tools/install.py $(VENV)
@@ -14,6 +14,9 @@ run: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-slow: install
+	$(BIN)/pytest --numprocesses 2 -m slow
 
 lint: install
 	$(BIN)/ruff check .

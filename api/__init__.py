@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from calibrant.schemas.errors import CalibrantError, InputError
     from calibrant.schemas.result import RunResult
     from calibrant.serving.batch import Predictions
+    from calibrant.trainer_module.methods.base import Method
     from calibrant.verbs.example import example
     from calibrant.verbs.init import Starter, init
     from calibrant.verbs.predict import Model, load, predict
@@ -29,6 +30,7 @@ __all__ = [
     "CalibrantError",
     "Config",
     "InputError",
+    "Method",
     "Model",
     "Predictions",
     "RunResult",
@@ -47,6 +49,7 @@ _HOMES = {
     "schemas.errors": ["CalibrantError", "InputError"],
     "schemas.result": ["RunResult"],
     "serving.batch": ["Predictions"],
+    "trainer_module.methods.base": ["Method"],
     "verbs.example": ["example"],
     "verbs.init": ["Starter", "init"],
     "verbs.predict": ["Model", "load", "predict"],

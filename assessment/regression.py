@@ -64,8 +64,8 @@ class RegressionAssessor(Assessor):
         rows, bounds = row_count(sums), coverage.bound_levels(sums, slices=slices)
         worst = max(bounds, key=lambda each: (each.proven_gap, abs(each.covered - each.level)))
         message = (
-            f"On {slice_name(key)} ({counted(rows, 'row')}), {worst.covered:.1%} of the targets lie "
-            f"within their {worst.level:.0%} intervals"
+            f"On {slice_name(key)} ({counted(rows, 'row')}), {worst.covered:.1%} of the targets "
+            f"lie within their {worst.level:.0%} intervals"
         )
         outcome: Outcome = "passed"
         needed = None

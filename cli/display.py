@@ -73,9 +73,13 @@ def show_error(message: str) -> None:
     say(console(stderr=True), ("Error: ", "bold red"), message, whole=True)
 
 
-def show_example(config: Path) -> None:
+def show_example(config: Path, how_to_get_data: str | None) -> None:
     out = console()
-    say(out, f"Wrote {config} and its data.")
+    say(out, f"Wrote {config}, and its data is {'not there yet' if how_to_get_data else 'ready'}.")
+    if others := sorted(file.name for file in config.parent.glob("*.yaml") if file != config):
+        say(out, f"Beside it are {listing(others)}.")
+    if how_to_get_data:
+        say(out, f"To get the data, {how_to_get_data.replace('this folder', str(config.parent))}")
     _show_next(out, [f"calibrant run {_argument(config)}"])
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import calibrant
+from calibrant.examples import EXAMPLES, how_to_get_data
 from calibrant.schemas.errors import CalibrantError
 
 REFUSED = 3
@@ -52,19 +53,19 @@ def _options(
 
 @app.command()
 def example(
-    name: Annotated[str, typer.Argument(help="The example: adult.")],
+    name: Annotated[str, typer.Argument(help=f"One of {', '.join(EXAMPLES)}.")],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write it.")],
     as_json: AsJson = False,
 ) -> None:
-    """Write a ready example, with its config and its data."""
+    """Write a ready example, with its config, and its data or how to get that."""
     from calibrant.cli import display
 
     with _reported(as_json):
         config = calibrant.example(name, folder)
     if as_json:
-        _print_json({"config": config})
+        _print_json({"config": config, "how_to_get_data": how_to_get_data(config)})
     else:
-        display.show_example(config)
+        display.show_example(config, how_to_get_data(config))
 
 
 @app.command()

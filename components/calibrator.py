@@ -1,4 +1,4 @@
-"""The Calibrator: fits the temperature or the spread, and the conformal threshold, into the model."""
+"""The Calibrator: sets a model's temperature or spread, and its conformal threshold."""
 
 import functools
 import hashlib

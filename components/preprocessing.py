@@ -1,7 +1,7 @@
 """Transform's `preprocessing_fn`.
 
-All numbers of a table share one analyzer and all categories another, so the cost of analysis hardly grows
-with the number of columns.
+All numbers of a table share one analyzer and all categories another, so the cost of analysis
+hardly grows with the number of columns.
 """
 
 from typing import Any

@@ -62,7 +62,7 @@ def build_pipeline(
     )
     transform.add_upstream_node(validator)
     trainer = Trainer(
-        examples, transform.outputs["transform_graph"], _trainer_settings(config, plan)
+        examples, transform.outputs["transform_graph"], trainer_settings(config, plan)
     )
     calibration = calibrator.Calibrator(
         examples=examples,
@@ -136,7 +136,7 @@ def _data_checks(examples: types.BaseChannel, plan: Plan) -> tuple[BaseNode, ...
     return statistics, schema, validator
 
 
-def _trainer_settings(config: Config, plan: Plan) -> TrainerSettings:
+def trainer_settings(config: Config, plan: Plan) -> TrainerSettings:
     code = code_fingerprint(
         TrainerSettings.__module__,
         preprocessing.__name__,

@@ -71,8 +71,8 @@ class ArraySource(Source):
     def _column(self, name: str, values: np.ndarray) -> pa.Array:
         if values.shape not in ((len(self._images),), (len(self._images), 1)):
             raise InputError(
-                f"{self.name} has {counted(len(self._images), 'image')}, but {name!r} has the shape "
-                f"{values.shape}. Store one value for each image, and not a one-hot row."
+                f"{self.name} has {counted(len(self._images), 'image')}, but {name!r} has the "
+                f"shape {values.shape}. Store one value for each image, and not a one-hot row."
             )
         values = values.reshape(-1)
         return pa.array(values.astype(str) if values.dtype.kind == "S" else values.tolist())
@@ -100,7 +100,7 @@ def idx_source(path: str, label: str | None) -> Source:
 
 
 def npz_parts(path: str, label: str | None) -> list[Source]:
-    """Reads `images` and `labels`, or `x` and `y`, each perhaps with a split's name before or after.
+    """Reads `images` and `labels`, or `x` and `y`, each perhaps joined to a split's name.
 
     Further arrays with a value for each image become columns, to slice or group by.
     """
@@ -147,7 +147,7 @@ def npz_parts(path: str, label: str | None) -> list[Source]:
 
 
 def _read_idx(path: Path) -> np.ndarray:
-    """Two zero bytes, 8 for unsigned bytes, the number of axes, and each one's big-endian length."""
+    """Two zero bytes, 8 for unsigned bytes, the number of axes, and their big-endian lengths."""
     with _explained(path):
         content = path.read_bytes()
         content = gzip.decompress(content) if path.suffix.lower() == ".gz" else content

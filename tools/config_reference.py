@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from calibrant.schemas.config import Config
+from calibrant.schemas.defaults import DEFAULTS
 
 Node = dict[str, Any]
 
@@ -18,9 +19,10 @@ INTRODUCTION = """\
 
 <!-- Generated from the classes in schemas/ by `make docs`. -->
 
-Only `name`, `data.path` and `data.label` are required. `--set KEY=VALUE` overrides any key for
-one run, as in `--set train.epochs=5` or `--set 'gate.slices=[sex, race]'`. Names of columns and
-classes match in any letter case. Editors can complete and check a config with
+Only `name`, `data.path` and, for a table, `data.label` are required. `--set KEY=VALUE` overrides
+any key for one run, as in `--set train.epochs=5` or `--set 'gate.slices=[sex, race]'`. Names of
+columns and classes match in any letter case. Some defaults
+[depend on other choices](#defaults-that-depend-on-other-choices). Editors can check a config with
 [config.schema.json](config.schema.json).
 """
 WORDS = {"string": "text", "integer": "integer", "number": "number", "null": "null"}
@@ -29,7 +31,7 @@ WORDS = {"string": "text", "integer": "integer", "number": "number", "null": "nu
 def pages() -> dict[str, str]:
     schema = Config.model_json_schema()
     return {
-        "config.md": "\n".join([INTRODUCTION, *section("", schema, schema["$defs"])]),
+        "config.md": "\n".join([INTRODUCTION, *section("", schema, schema["$defs"]), *defaults()]),
         "config.schema.json": json.dumps(schema, indent=1, ensure_ascii=False) + "\n",
     }
 
@@ -39,16 +41,31 @@ def section(name: str, node: Node, definitions: Node) -> Iterator[str]:
     yield "| Key | Type | Default | Meaning |\n|---|---|---|---|"
     children = []
     for key, field in node["properties"].items():
+        field = next((each for each in field.get("anyOf", ()) if "$ref" in each), field)
         if reference := field.get("$ref") or field.get("items", {}).get("$ref"):
             path = f"{name}.{key}".lstrip(".") + "[]" * ("items" in field)
             children.append((path, definitions[reference.rpartition("/")[2]]))
         if "$ref" not in field:
-            default = json.dumps(field.get("default", {}), ensure_ascii=False).replace('"', "")
-            shown = "required" if key in node.get("required", ()) else f"`{default}`"
+            is_required = key in node.get("required", ())
+            shown = "required" if is_required else f"`{as_yaml(field.get('default', {}))}`"
             yield f"| `{key}` | {type_of(field)} | {shown} | {one_line(field['description'])} |"
     yield ""
     for path, child in children:
         yield from section(path, child, definitions)
+
+
+def defaults() -> Iterator[str]:
+    yield "## Defaults that depend on other choices\n"
+    yield "A row applies when all of its words do. Later rows win, and your own values over all.\n"
+    yield "| With | The defaults are |\n|---|---|"
+    for words, values in DEFAULTS:
+        shown = ", ".join(f"`{key}: {as_yaml(value)}`" for key, value in values.items())
+        yield f"| {' and '.join(words)} | {shown} |"
+    yield ""
+
+
+def as_yaml(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False).replace('"', "")
 
 
 def type_of(field: Node) -> str:
@@ -59,7 +76,8 @@ def type_of(field: Node) -> str:
     if field.get("type") == "array":
         return "list"
     if field.get("type") == "object":
-        return f"column: {type_of(field['additionalProperties'])}"
+        [values] = field.get("patternProperties", {}).values() or [field["additionalProperties"]]
+        return f"name: {type_of(values)}"
     return WORDS[field["type"]]
 
 

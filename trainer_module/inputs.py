@@ -99,7 +99,8 @@ def training_data(
     batch_size = config.batch_size or default_batch_size(rows)
 
     def epoch(number: tf.Tensor, order: int) -> tf.data.Dataset:
-        seed = 1 + config.seed + (number * 128 + order) * 2**31
+        key = tf.stack([tf.constant(config.seed * 2**16 + order, tf.int64), number])
+        seed = tf.random.stateless_uniform([], key, 1, 2**31 - 1, tf.int64)
 
         def finish(index: tf.Tensor, batch: Batch) -> Batch:
             # Weights average 1, so that the KL keeps its share of the loss whatever their unit.

@@ -8,6 +8,7 @@ import tensorflow as tf
 import tf_keras
 
 from calibrant.schemas import registry
+from calibrant.schemas.errors import InputError
 from calibrant.schemas.sections.model import ModelConfig
 from calibrant.trainer_module.layers.base import Layer, Role, roles_in
 from calibrant.trainer_module.layers.forward import Mode, Seed, forward_pass, stack, unstack
@@ -52,6 +53,13 @@ class Model:
         modules = self.network.submodules
         self._layers = [each for each in modules if isinstance(each, Layer)]
         self._roles = [pair for each in modules for pair in roles_in(each)]
+        varied = self.method.varied_layer
+        if varied and not any(isinstance(layer, varied) for layer in self._layers):
+            raise InputError(
+                f"The method {config.method} has no uncertainty with model.network, which has no "
+                "layer for it to vary. Add hidden layers, made with method.dense, method.conv and "
+                "method.dropout()."
+            )
 
     def __call__(self, features: Batch, mode: Mode, seed: Seed = (0, 0)) -> tf.Tensor:
         """Returns the outputs of every member or draw, with the shape [members, rows, ...].

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 
 class Reweighting:
-    """Gives class k of K the weight w_k = 1 / (K p_k), where p_k is its share of the training split.
+    """Gives class k of K the weight w_k = 1 / (K p_k), where p_k is its share of the training rows.
 
     A model then learns probabilities in proportion to w_k p(k | x), so `log_weights` must be taken
     from its logits before they are used.

@@ -31,6 +31,9 @@ class Validation:
         self._model, self._seed, self._clock = model, draw_seed(seed), clock
         self._strategy = tf.distribute.get_strategy()
         self._batches = self._strategy.experimental_distribute_dataset(batches)
+        # With the signature, a short last batch is not traced again within the timed part.
+        signature = [self._batches.element_spec]
+        self._score = tf.function(self._on_all_replicas, signature, autograph=False)
         self._is_traced = False
         self.outputs = np.zeros(0)
         """The network's outputs for the latest first batch, for a histogram."""
@@ -53,8 +56,7 @@ class Validation:
         metrics = self._model.task.summarise(means) | speed
         return {name: float(value) for name, value in metrics.items()}
 
-    @tf.function(autograph=False, reduce_retracing=True)
-    def _score(self, batch: Batch) -> tuple[Figures, tuple[tf.Tensor, ...]]:
+    def _on_all_replicas(self, batch: Batch) -> tuple[Figures, tuple[tf.Tensor, ...]]:
         sums, outputs = self._strategy.run(self._on_replica, (batch,))
         return summed(self._strategy, sums), self._strategy.experimental_local_results(outputs)
 

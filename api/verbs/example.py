@@ -6,7 +6,9 @@ from calibrant.examples import write_example
 
 
 def example(name: str, folder: str | Path) -> Path:
-    """Writes a ready example with its data, and returns the path of its config.
+    """Writes a ready example, and returns the path of its config.
+
+    Where the data cannot be shipped, the config's first lines say how to get it.
 
     Raises:
         InputError: There is no such example, or it would replace a different file.

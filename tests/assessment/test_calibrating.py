@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from calibrant.assessment.conformal import conformal_threshold, rows_needed
-from calibrant.assessment.temperature import fit_temperature, scale
+from calibrant.assessment.temperature import fit_temperature, fit_temperature_and_bias, scale
 
 
 def calibrated_logits(rows, classes, seed=0):
@@ -94,3 +94,14 @@ def test_certain_predictions_get_sets_of_one_even_if_a_class_is_absent():
     least = assessor_of(rows).calibrate(rows, rows, coverage=0.9).values["least_probability_in_set"]
 
     assert (np.array([1.0, 0, 0]) >= least).tolist() == [True, False, False]
+
+
+def test_a_bias_for_each_class_restores_a_prior_that_no_temperature_can():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(size=(20_000, 3)) + np.array([2, 0, -1])
+    labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+
+    temperature, bias = fit_temperature_and_bias(2 * (logits - [2, 0, -1]), labels, np.ones(20_000))
+
+    assert temperature == pytest.approx(2, rel=0.05)
+    assert bias - bias[1] == pytest.approx([2, 0, -1], abs=0.08)

@@ -74,3 +74,12 @@ def test_a_code_change_starts_at_the_step_that_runs_it(settings, monkeypatch, mo
     monkeypatch.setattr(fingerprints, "_parse", edited)
 
     assert first_to_differ(before, settings()) == step
+
+
+def test_an_edit_to_a_users_network_retrains(settings, tmp_path):
+    def with_network(source):
+        (tmp_path / "net.py").write_text(f"def build(x, method, outputs):\n    return {source}")
+        return settings({"model.network": f"{tmp_path}/net.py:build"})
+
+    assert first_to_differ(with_network("x"), with_network("x  # A comment.")) is None
+    assert first_to_differ(with_network("x"), with_network("2 * x")) == "Trainer"

@@ -12,11 +12,12 @@ from calibrant.trainer_module.strategies import build_strategy
 
 @pytest.fixture
 def train(tf, tmp_path):
-    def train(folder, method="variational", **options):
+    def train(folder, method="variational", network="mlp", **options):
+        pixels = None if network == "mlp" else (4, 4, 1)
         config = TrainConfig(**{"patience": None, "kl_annealing_epochs": 2, **options})
         with build_strategy(config).scope():
-            model = build_model(method=method)
-            loop = Loop(model, training_data(tf), config, tmp_path / folder)
+            model = build_model(method=method, network=network, pixels=pixels, depth=10, width=0.1)
+            loop = Loop(model, training_data(tf, pixels=pixels), config, tmp_path / folder)
         return model, tf.autograph.experimental.do_not_convert(loop.run)(), loop
 
     return train
@@ -29,17 +30,51 @@ def curve(tf, folder, tag):
 
 @pytest.mark.parametrize("replicas", [1, 2])
 def test_a_resumed_training_equals_an_unbroken_one(train, tmp_path, replicas, caplog):
-    unbroken, *_ = train("unbroken", epochs=5, replicas=replicas)
-    train("resumed", epochs=3, replicas=replicas)
-    [newest] = (tmp_path / "resumed" / "checkpoints").glob("ckpt-12.data-*")
+    unbroken, *_ = train("run", epochs=3, replicas=replicas)
+    [newest] = (tmp_path / "run" / "checkpoints").glob("ckpt-12.data-*")
     newest.write_bytes(newest.read_bytes()[:100])
 
     with caplog.at_level(logging.INFO, "calibrant"):
-        resumed, training, _ = train("resumed", epochs=5, replicas=replicas)
+        resumed, training, _ = train("run", epochs=3, replicas=replicas)
 
     assert "Resuming after epoch 2" in caplog.text
-    assert (training.epochs, training.replicas) == (5, replicas)
+    assert (training.epochs, training.replicas) == (3, replicas)
     assert_same_weights(resumed, unbroken, atol=0)
+
+
+@pytest.mark.slow
+def test_normalisation_a_schedule_and_momentum_resume_too(train, tmp_path):
+    options = {"epochs": 3, "optimizer": "sgd", "schedule": "cosine", "replicas": 2}
+    unbroken, first, _ = train("run", "deterministic", "wide_resnet", **options)
+    for last in (tmp_path / "run" / "checkpoints").glob("ckpt-12.*"):
+        last.unlink()
+
+    resumed, second, _ = train("run", "deterministic", "wide_resnet", **options)
+
+    assert_same_weights(resumed, unbroken)
+    assert second.validation_nll == pytest.approx(first.validation_nll)
+
+
+def test_tensorboard_gets_metrics_every_epoch_and_details_with_each_checkpoint(tf, train, tmp_path):
+    model, *_ = train("run", "rank1", epochs=3, checkpoint_epochs=2, schedule="linear")
+
+    def last(tag, split="train"):
+        return curve(tf, tmp_path / "run" / "tensorboard" / split, tag)[-1]
+
+    train_events, validation_events = (
+        EventAccumulator(str(tmp_path / "run" / "tensorboard" / split)).Reload()
+        for split in ("train", "validation")
+    )
+    histograms = list(train_events.PluginTagToContent("histograms"))
+    gradients = [tag for tag in train_events.Tags()["tensors"] if tag.startswith("gradients/0")]
+    assert len(histograms) == len(gradients) == len(model.network.trainable_variables)
+    assert last("gradients/sum") == pytest.approx(sum(map(last, gradients)))
+    assert [event.step for event in validation_events.Tensors("outputs")] == [8, 12]
+    assert [event.step for event in train_events.Tensors("accuracy")] == [4, 8, 12]
+    assert (last("learning_rate"), last("kl_weight")) == (0, 1)
+    assert last("loss") == pytest.approx(last("nll") + last("kl_per_row"), rel=0.01)
+    assert last("variables/absolute_sum") > 0 < last("ms_per_example", "validation")
+    assert 0 < last("diversity/cosine_similarity", "validation") < 1
 
 
 def test_training_stops_early_and_keeps_its_best_epoch(tf, train, tmp_path):
@@ -48,7 +83,7 @@ def test_training_stops_early_and_keeps_its_best_epoch(tf, train, tmp_path):
     losses = curve(tf, tmp_path / "run" / "tensorboard" / "validation", "nll")
     assert len(losses) == training.epochs == training.kept_epoch + 3 < 100
     assert losses[training.kept_epoch - 1] == min(losses) == training.validation_nll
-    assert loop.steps.validate(training_data(tf).validation)["nll"] == pytest.approx(min(losses))
+    assert loop.validation()["nll"] == training.validation["nll"] == pytest.approx(min(losses))
     assert len(list((tmp_path / "run" / "checkpoints").glob("*.index"))) == min(5, training.epochs)
 
 

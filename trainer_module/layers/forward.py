@@ -55,7 +55,7 @@ def current_pass() -> Pass:
 
 def stack(x: tf.Tensor, copies: int) -> tf.Tensor:
     """Repeats a batch: all rows for the first copy, then all rows for the second."""
-    return x if copies == 1 else tf.tile(x, [copies] + [1] * (x.shape.rank - 1))
+    return x if copies == 1 else tf.tile(x, [copies] + [1] * (len(x.shape) - 1))
 
 
 def unstack(x: tf.Tensor, copies: int) -> tf.Tensor:

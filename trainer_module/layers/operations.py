@@ -65,4 +65,5 @@ class Convolution(Operation):
         if isinstance(self.padding, int):
             x = tf.pad(x, [[0, 0], *[[self.padding] * 2] * (x.shape.rank - 2), [0, 0]])
         padding = "SAME" if self.padding == "same" else "VALID"
-        return tf.nn.convolution(x, tf.cast(kernel, x.dtype), self.stride, padding)
+        layout = f"N{'DHW'[2 - x.shape.rank :]}C"  # Without it, 3-D gradients fail in eager mode.
+        return tf.nn.convolution(x, tf.cast(kernel, x.dtype), self.stride, padding, layout)

@@ -31,7 +31,7 @@ class RadialLinear(VariationalLinear):
 
 
 def _radial_entropy(entries: int) -> float:
-    """Returns the entropy of r ε / ‖ε‖: that of |r|, the sphere's log area, and (D − 1) E log |r|."""
+    """For r ε / ‖ε‖, it is that of |r|, plus the sphere's log area, plus (D − 1) E log |r|."""
     radius = math.log(math.pi * math.e / 2) / 2
     sphere = math.log(2) + entries / 2 * math.log(math.pi) - math.lgamma(entries / 2)
     return radius + sphere - (entries - 1) * (np.euler_gamma + math.log(2)) / 2

@@ -1,13 +1,14 @@
 """The deterministic method, which the others change only where they differ."""
 
 from collections.abc import Callable, Sequence
+from typing import ClassVar
 
 import numpy as np
 import tensorflow as tf
 import tf_keras
 
 from calibrant.schemas.sections.model import ModelConfig
-from calibrant.trainer_module.layers.base import Activation, Linear, Request
+from calibrant.trainer_module.layers.base import Activation, Layer, Linear, Request
 from calibrant.trainer_module.layers.dropout import Dropout
 from calibrant.trainer_module.layers.forward import Mode, Seed, stack
 from calibrant.trainer_module.layers.initialisers import Initialiser, he_normal, small_uniform
@@ -25,6 +26,9 @@ class Method:
     Whatever the method, the whole model maps a batch that is stacked once per member or draw to
     outputs that are stacked in the same way.
     """
+
+    varied_layer: ClassVar[type[Layer] | None] = None
+    """The kind of layer in which members or draws differ, if they need one."""
 
     def __init__(self, config: ModelConfig, seed: int) -> None:
         self.config = config

@@ -7,6 +7,7 @@ from calibrant.trainer_module.methods.base import Method
 
 
 class BatchEnsemble(Method):
+    varied_layer = BatchEnsembleLinear
     _has_layers = False
 
     def linear(self, request: Request) -> Linear:

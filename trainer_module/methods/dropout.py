@@ -8,6 +8,8 @@ from calibrant.trainer_module.methods.base import Method
 
 
 class MonteCarloDropout(Method):
+    varied_layer = dropout.MonteCarloDropout
+
     def dropout(self) -> tf_keras.layers.Layer:
         return dropout.MonteCarloDropout(self.rng, self.config)
 

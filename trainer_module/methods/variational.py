@@ -7,6 +7,8 @@ from calibrant.trainer_module.methods.base import Method
 
 
 class Variational(Method):
+    varied_layer = VariationalLinear
+
     def linear(self, request: Request) -> Linear:
         layer = FlipoutLinear if self.config.estimator == "flipout" else VariationalLinear
         return layer(request, self.rng, self.config)

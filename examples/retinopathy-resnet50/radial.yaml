@@ -1,0 +1,32 @@
+# ResNet-50 on Kaggle's Diabetic Retinopathy Detection (EyePACS), after Uncertainty Baselines.
+# A full-size recipe for accelerators. It has not been trained to the end with calibrant.
+# The data: put the competition's trainLabels.csv and its folder train in this folder.
+version: 1
+name: retinopathy-resnet50-radial
+data:
+  path: trainLabels.csv
+  label: level
+  classes: {not_referable: [0, 1], referable: [2, 3, 4]}
+  positive: referable
+  types: {image: image}
+  image_folder: train
+  image: {size: 512, colour: rgb, fit: crop}
+model:
+  method: radial
+  network: resnet50
+  initial_scale: 1.45e-4
+  scale_jitter: 0.063
+  draws: 5
+train:
+  epochs: 90
+  optimizer: sgd
+  weight_decay: 0
+  ema: 0
+  patience: null
+  batch_size: 64
+  learning_rate: 0.19
+  momentum: 0.983
+  l2: 5.24e-4
+  schedule: {kind: piecewise, warmup_epochs: 1, boundaries: [30, 60], nominal_epochs: 90, ratio: 0.2}
+  class_weights: minibatch
+  kl_annealing_epochs: 90

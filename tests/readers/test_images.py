@@ -1,0 +1,310 @@
+"""Images in each layout, as far as the plan and the ingested rows."""
+
+import io
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from images import encoded, stripes, write_folders, write_idx
+from PIL import Image
+from tables import ingested, plan_for
+
+from calibrant.schemas.errors import InputError
+
+PIXELS, LABELS = stripes()
+
+
+def plan(path, **data):
+    return plan_for(path, label="label", data=data)
+
+
+def rows_by_pixels(plan):
+    """Returns the split and the label of each image, by its pixels."""
+    rows = ingested(plan)
+    pixels = [
+        Image.open(io.BytesIO(each["content"])).tobytes() for each in rows[plan.table.features[0]]
+    ]
+    return dict(zip(pixels, zip(rows.split, rows.label, strict=True), strict=True))
+
+
+def folders(root):
+    write_folders(root / "my images é", PIXELS, LABELS, ".PNG")
+    for stray in (".DS_Store", "0/Thumbs.db", "0/._0001.PNG", "notes.csv"):
+        (root / "my images é" / stray).write_text("a,b\n1,2\n")
+    return root / "my images é", {}
+
+
+def linked_folders(root):
+    write_folders(root / "elsewhere", PIXELS, LABELS, ".bmp")
+    (root / "linked").mkdir()
+    for name in "01":
+        (root / "linked" / name).symlink_to(root / "elsewhere" / name)
+    (root / "elsewhere" / "0" / "again").symlink_to(root / "linked")
+    return root / "linked", {}
+
+
+def table_of_paths(root):
+    paths = [f" {path.parent.name}\\{path.name}" for path in write_folders(root, PIXELS, LABELS)]
+    pd.DataFrame({"Photo": paths, "label": LABELS})[::-1].rename(columns={"Photo": "IMAGE"}).to_csv(
+        root / "labels.csv", sep=";", index=False
+    )
+    return root, {}
+
+
+def table_of_names(root):
+    write_folders(root, PIXELS, ["all"] * len(LABELS))
+    names = [f"{index:04}" for index in range(len(LABELS))]
+    pd.DataFrame({"image": names, "label": LABELS}).to_parquet(root / "labels.parquet")
+    return root / "labels.parquet", {"types": {"image": "image"}, "image_folder": root / "all"}
+
+
+def floats_in_npz(root):
+    np.savez(root / "data.npz", X=np.round(PIXELS[..., None]).astype("f"), y=LABELS.astype("f"))
+    return root / "data.npz", {}
+
+
+def unit_floats_in_npz(root):
+    np.savez_compressed(root / "data.npz", images=PIXELS / 255, labels=LABELS.astype("S"))
+    return root, {}
+
+
+def idx(root):
+    write_idx(root, "t10k", PIXELS, LABELS)
+    return root / "t10k-images-idx3-ubyte.gz", {}
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        folders,
+        linked_folders,
+        table_of_paths,
+        table_of_names,
+        floats_in_npz,
+        unit_floats_in_npz,
+        idx,
+    ],
+)
+def test_every_layout_gives_the_same_images_labels_and_splits(tmp_path, layout):
+    np.savez(tmp_path / "clean.npz", images=PIXELS, labels=LABELS)
+    (tmp_path / "other").mkdir()
+    path, data = layout(tmp_path / "other")
+
+    clean, other = plan(tmp_path / "clean.npz"), plan(path, **data)
+
+    found = rows_by_pixels(other)
+    assert found == rows_by_pixels(clean)
+    assert [found[image.tobytes()][1] for image in PIXELS] == list(map(str, LABELS))
+    assert other.signature.image.dimensions == (8, 8, 1)
+    assert other.target == clean.target
+
+
+def medmnist(root, parts):
+    arrays = {f"{part}_images": PIXELS[rows] for part, rows in parts.items()}
+    np.savez(
+        root / "set.npz", **arrays, **{f"{p}_labels": LABELS[r, None] for p, r in parts.items()}
+    )
+    return root / "set.npz"
+
+
+def keras_npz(root, parts):
+    arrays = {f"x_{part}": PIXELS[rows] for part, rows in parts.items()}
+    np.savez(root / "set.npz", **arrays, **{f"y_{p}": LABELS[r] for p, r in parts.items()})
+    return root / "set.npz"
+
+
+def split_folders(root, parts):
+    for part, rows in parts.items():
+        write_folders(root / part.title(), PIXELS[rows], LABELS[rows])
+    return root
+
+
+def idx_files(root, parts):
+    for part, rows in parts.items():
+        write_idx(root, part, PIXELS[rows], LABELS[rows])
+    return root
+
+
+@pytest.mark.parametrize("layout", [medmnist, keras_npz, split_folders, idx_files])
+def test_a_data_sets_own_splits_are_kept(tmp_path, layout):
+    parts = {"train": slice(90), "val": slice(90, 100), "test": slice(100, 120)}
+
+    made = plan(layout(tmp_path, parts))
+
+    found = rows_by_pixels(made)
+    splits = [found[image.tobytes()][0] for image in PIXELS]
+    assert set(splits[:90]) == {"train", "calibration"}
+    assert splits[90:] == ["validation"] * 10 + ["evaluation"] * 20
+    assert made.rows == pd.Series(splits).value_counts().to_dict()
+
+
+def test_eval_path_replaces_a_data_sets_own_test_split(tmp_path):
+    path = medmnist(tmp_path, {"train": slice(90), "test": slice(90, 100)})
+    write_folders(tmp_path / "fresh", PIXELS[85:], LABELS[85:])
+
+    made = plan(path, eval_path=tmp_path / "fresh")
+
+    assert made.rows["evaluation"] == 35
+    assert any("set.npz (test): data.eval_path replaces it" in note for note in made.notes)
+    assert any("5 of 35 evaluation rows have the same image" in note for note in made.notes)
+
+
+def test_columns_beside_the_images_are_for_slices_and_groups_and_never_features(tmp_path):
+    index = np.arange(len(LABELS))
+    np.savez(
+        tmp_path / "a.npz",
+        images=PIXELS,
+        labels=LABELS,
+        site=index % 3,
+        patient=index // 2,
+        age=index,
+    )
+
+    made = plan_for(
+        tmp_path / "a.npz", label="label", data={"group": "patient"}, gate={"slices": "site"}
+    )
+
+    assert made.table.features == ("image",)
+    assert len(made.slicing.all_keys()) == 4
+    assert ingested(made).groupby("patient").split.nunique().max() == 1
+    assert any("the image alone, and not age" in note for note in made.notes)
+
+
+def test_a_changed_image_changes_the_plan_though_its_table_is_the_same(tmp_path):
+    path, _ = table_of_paths(tmp_path)
+    before = plan(path)
+    Image.fromarray(255 - PIXELS[0]).save(next(tmp_path.glob("*/0000.png")))
+
+    assert plan(path).table.images != before.table.images
+
+
+@pytest.mark.parametrize(
+    ("size", "config", "shape"),
+    [
+        ((10, 6), {}, (10, 6, 3)),
+        ((200, 6), {}, (64, 64, 3)),
+        (None, {}, (64, 64, 3)),
+        (None, {"size": "20", "colour": "grey"}, (20, 20, 1)),
+        (None, {"size": [12, 30]}, (12, 30, 3)),
+    ],
+)
+def test_the_shape_is_the_upright_images_own_if_they_are_small_and_alike(
+    tmp_path, size, config, shape
+):
+    for index, path in enumerate(write_folders(tmp_path, PIXELS, LABELS, ".jpg")):
+        image = Image.fromarray(PIXELS[index]).resize(size or (8, 8 + index % 2))
+        path.write_bytes(encoded(image.convert("RGB" if index % 2 else "L"), "JPEG", orientation=6))
+
+    assert plan(tmp_path, image=config).signature.image.dimensions == shape
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("empty.png", b"", "is not a PNG, JPEG, BMP or GIF"),
+        ("page.jpg", b"<html>", "is not a PNG, JPEG, BMP or GIF"),
+        ("scan.tif", encoded(PIXELS[0], "TIFF"), "Convert it to PNG"),
+        ("short.png", encoded(PIXELS[0])[:70], "cannot be read"),
+        ("short.jpg", encoded(np.vstack(PIXELS), "JPEG")[:1500], "cannot be read"),
+        ("scan.dcm", bytes(128) + b"DICM", "is DICOM.*dcmj2pnm"),
+        ("huge.png", encoded(Image.new("1", (9000, 9000))), "over 64,000,000 pixels"),
+    ],
+    ids=["empty", "html", "tiff", "short-png", "short-jpeg", "dicom", "huge"],
+)
+def test_an_unreadable_image_is_named(tmp_path, name, content, message):
+    write_folders(tmp_path, PIXELS, LABELS)
+    (tmp_path / "1" / name).write_bytes(content)
+
+    with pytest.raises(InputError, match=f"1/{name} .*{message}"):
+        plan(tmp_path)
+
+
+def test_dicom_without_a_suffix_gets_the_same_advice(tmp_path):
+    (tmp_path / "IM0001").write_bytes(bytes(128) + b"DICM")
+
+    with pytest.raises(InputError, match="IM0001 is DICOM"):
+        plan(tmp_path)
+
+
+def test_a_missing_image_is_named_with_its_line(tmp_path):
+    path, _ = table_of_paths(tmp_path)
+    next(tmp_path.glob("*/0118.png")).unlink()
+
+    with pytest.raises(
+        InputError, match=r"labels.csv, line 3, column 'IMAGE': there is no file .*0118"
+    ):
+        plan(path)
+
+
+def test_images_outside_any_class_are_counted_or_refused(tmp_path):
+    for path in write_folders(tmp_path, PIXELS, LABELS)[:2]:
+        shutil.move(path, tmp_path)
+
+    assert "Left out 2 rows without a label." in plan(tmp_path).notes
+    with pytest.raises(InputError, match="have no labels. Put them in a folder for each class"):
+        plan(tmp_path / "0")
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"images": PIXELS}, "no labels for 'images'"),
+        ({"a": PIXELS, "b": LABELS}, "holds a and b. Name its arrays"),
+        ({"x": PIXELS, "y": LABELS[1:]}, r"120 images, but 'label' has the shape \(119,\)"),
+        ({"x": PIXELS, "y": np.eye(2)[LABELS]}, "not a one-hot row"),
+        ({"x": PIXELS[:, None], "y": LABELS}, "channels last"),
+        ({"x": PIXELS.reshape(120, -1), "y": LABELS}, r"the shape \(120, 64\)"),
+        ({"x": PIXELS / 127 - 1, "y": LABELS}, "not plain pixels"),
+        ({"x": PIXELS, "y": LABELS.astype(object)}, "Cannot read"),
+    ],
+)
+def test_an_npz_that_is_not_images_with_labels_is_explained(tmp_path, arrays, message):
+    np.savez(tmp_path / "a.npz", **arrays)
+
+    with pytest.raises(InputError, match=message):
+        plan(tmp_path / "a.npz")
+
+
+def test_damaged_and_unlabelled_idx_files_are_explained(tmp_path):
+    images, _ = idx(tmp_path)
+    images.write_bytes(images.read_bytes()[:500])
+    with pytest.raises(InputError, match="Cannot read .*t10k-images"):
+        plan(images)
+
+    next(tmp_path.glob("*labels*")).unlink()
+    with pytest.raises(InputError, match="beside it, as t10k-labels-idx1-ubyte.gz"):
+        plan(images)
+
+
+def test_many_numbered_classes_of_images_are_not_a_quantity(tmp_path):
+    np.savez(tmp_path / "a.npz", images=PIXELS, labels=np.arange(120) % 30)
+    np.savez(tmp_path / "b.npz", images=PIXELS, labels=np.linspace(0, 1, 120))
+
+    assert [plan(tmp_path / f"{n}.npz").target.task for n in "ab"] == [
+        "classification",
+        "regression",
+    ]
+
+
+def test_links_to_pictures_on_the_web_are_not_images_to_read(tmp_path):
+    frame = pd.DataFrame({"x": range(120), "label": LABELS})
+    frame.assign(photo=[f"https://example.org/{i}.jpg" for i in frame.x]).to_csv(tmp_path / "a.csv")
+
+    assert plan(tmp_path / "a.csv").signature.image is None
+
+
+@pytest.mark.parametrize(
+    ("path", "rows", "shape"),
+    [
+        ("retinamnist", 1600, (28, 28, 3)),
+        ("breastmnist/breastmnist.npz", 780, (28, 28, 1)),
+        ("mnist_test", 10_000, (28, 28, 1)),
+        ("cifar10_subset", 3500, (32, 32, 3)),
+        ("flowers", 125, (64, 64, 3)),
+    ],
+)
+def test_public_image_sets_are_read_whole(public_data, path, rows, shape):
+    made = plan(public_data / path)
+
+    assert (sum(made.rows.values()), made.signature.image.dimensions) == (rows, shape)
