@@ -11,7 +11,7 @@ from tfx.types.standard_artifacts import Model, ModelBlessing, PushedModel
 from tfx.utils import path_utils
 
 from calibrant.schemas.card import ModelCard
-from calibrant.schemas.output import OutputFolder, serving_version
+from calibrant.schemas.output import LastVersion, OutputFolder, serving_version
 from calibrant.schemas.result import Push
 from calibrant.schemas.verdict import Verdict
 
@@ -53,16 +53,14 @@ def push(model: Path, verdict: Verdict, output: OutputFolder) -> Push:
     for left_by_killed_run in serving.glob(f"{_STAGING}*"):
         shutil.rmtree(left_by_killed_run)
     staging = serving / f"{_STAGING}{uuid.uuid4().hex}"
-    last = output.last_version.read_text().strip() if output.last_version.exists() else ""
-    version = serving / str(1 + max(int(last or 0), int(current.name) if current else 0))
+    number = 1 + max(output.last_version, int(current.name) if current else 0)
+    version = serving / str(number)
     try:
         shutil.copytree(model, staging)
         verdict.write(staging / "assets.extra")
         for path in (*staging.rglob("*"), staging):
             _sync(path)
-        draft = output.last_version.with_suffix(".draft")
-        draft.write_text(version.name)
-        draft.replace(output.last_version)
+        LastVersion(number=number).write(output.root)
         staging.rename(version)
     finally:
         shutil.rmtree(staging, ignore_errors=True)

@@ -121,7 +121,7 @@ def npz_parts(path: str, label: str | None) -> list[Source]:
         images = next((fields.pop(word) for word in _IMAGE_WORDS if word in fields), None)
         if images is None:
             continue
-        words = (fold(label or ""), *_LABEL_WORDS)
+        words = [fold(label or ""), *_LABEL_WORDS]
         labels = next((fields.pop(word) for word in words if word in fields), None)
         if label and not labels:
             raise InputError(

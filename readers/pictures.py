@@ -66,7 +66,7 @@ def find_picture(folder: Path, reference: str) -> Path:
 
 
 def read_picture(path: Path) -> Picture:
-    from PIL import Image  # Commands on tables start sooner without it.
+    from PIL import Image, UnidentifiedImageError  # Commands on tables start sooner without it.
 
     try:
         content = path.read_bytes()
@@ -91,7 +91,7 @@ def read_picture(path: Path) -> Picture:
             digest = _digest_pixels(np.array(image.convert("RGBA") if image.mode == "P" else image))
     except Image.DecompressionBombError as error:
         raise PictureError(f"{path} has over {MAX_PIXELS:,} pixels. Shrink it.") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise PictureError(
             f"{path} is not a PNG, JPEG, BMP or GIF image. Convert it to PNG, or remove it."
         ) from error

@@ -46,8 +46,8 @@ class Scan:
             "time": self._role(rows, "time", np.isfinite, "a finite time"),
         }
         if (image := self._columns.features[0]).type == "image":
-            for name in ("digest", "height", "width", "is_colour"):
-                parts[name] = rows[image].field(name).to_numpy(zero_copy_only=False)
+            for field in ("digest", "height", "width", "is_colour"):
+                parts[field] = rows[image].field(field).to_numpy(zero_copy_only=False)
         for name, values in [*parts.items(), *((key, hash_rows(rows, key)) for key in self._keys)]:
             self._parts[name].append(values)
         for column in self._cut:

@@ -3,6 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from calibrant.schemas.base import Stored
+
+
+class LastVersion(Stored):
+    """Keeps a deleted version's number from being used again."""
+
+    FILE = "last_version.json"
+
+    number: int
+
 
 @dataclass(frozen=True)
 class OutputFolder:
@@ -33,9 +43,9 @@ class OutputFolder:
         return self.root / "metadata.sqlite"
 
     @property
-    def last_version(self) -> Path:
-        """Holds the highest number ever pushed, so that a deleted version's is not used again."""
-        return self.root / "last_version.txt"
+    def last_version(self) -> int:
+        """The highest number ever pushed, or 0."""
+        return LastVersion.read(self.root).number if (self.root / LastVersion.FILE).exists() else 0
 
     @property
     def lock(self) -> Path:

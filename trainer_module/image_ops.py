@@ -1,6 +1,5 @@
 """Decodes images within a TensorFlow graph. Ingestion, training and the pushed model all use it."""
 
-import numpy as np
 import tensorflow as tf
 
 from calibrant.schemas.images import ImageShape
@@ -86,7 +85,7 @@ def _opaque(pixels: tf.Tensor, channels: int) -> tf.Tensor:
         rgb = tf.gather(pixels, tf.where(count < 3, [0, 0, 0], [0, 1, 2]), axis=-1)
         alpha = tf.where(count % 2 == 0, pixels[..., -1:] / WHITE, 1.0)
         rgb = alpha * rgb + (1 - alpha) * WHITE
-        return rgb if channels == 3 else tf.reduce_sum(rgb * np.float32(_LUMA), -1, keepdims=True)
+        return rgb if channels == 3 else tf.reduce_sum(rgb * _LUMA, -1, keepdims=True)
 
     result = tf.cond(tf.shape(pixels)[-1] == channels, lambda: pixels, converted)
     return tf.ensure_shape(result, [None, None, channels])

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -108,7 +109,7 @@ class Loop:
     def _train_epoch(self, batches: object, clock: "_Clock") -> np.ndarray:
         """Returns the mean size of each variable's gradient."""
         steps, epoch = self._data.steps_per_epoch, self.epoch + 1
-        totals: dict[str, np.ndarray] = {}
+        totals: dict[str, Any] = {}
         for done in range(0, steps, self._config.steps_per_call):
             count = min(self._config.steps_per_call, steps - done)
             sums = self.steps.train(batches, tf.constant(count))

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
-import tf_keras
+from tf_keras.optimizers import SGD, Adam, Optimizer
 
 from calibrant.schemas.sections.train import TrainConfig
 from calibrant.trainer_module.layers.base import Role
 from calibrant.trainer_module.model import Model
 from calibrant.trainer_module.schedules import LearningRate
-
-Optimizer = tf_keras.optimizers.Optimizer
 
 
 def build_optimizer(model: Model, config: TrainConfig, steps_per_epoch: int) -> Optimizer:
@@ -103,11 +101,11 @@ class _MultipliedUpdates(Optimizer):
         variable.assign(before + self._factor * (variable - before))
 
 
-class _Adam(_MultipliedUpdates, tf_keras.optimizers.Adam):
+class _Adam(_MultipliedUpdates, Adam):
     pass
 
 
-class _Sgd(_MultipliedUpdates, tf_keras.optimizers.SGD):
+class _Sgd(_MultipliedUpdates, SGD):
     pass
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -43,7 +44,8 @@ class Validation:
         if not self._is_traced:
             self._score(next(iter(self._batches)))
             self._is_traced = True
-        started, sums = self._clock(), {}
+        started = self._clock()
+        sums: dict[str, Any] = {}
         for batch in self._batches:
             parts, outputs = self._score(batch)
             if not sums:

@@ -5,7 +5,8 @@ import pytest
 from calibrant.components import pusher
 from calibrant.schemas.card import ModelCard, Signature, Training
 from calibrant.schemas.output import OutputFolder
-from calibrant.schemas.sections.model import ModelConfig, TrainConfig
+from calibrant.schemas.sections.model import ModelConfig
+from calibrant.schemas.sections.train import TrainConfig
 from calibrant.schemas.table import Spelling, SplitRule
 from calibrant.schemas.verdict import Verdict
 

@@ -242,7 +242,7 @@ def test_images_outside_any_class_are_counted_or_refused(tmp_path):
         shutil.move(path, tmp_path)
 
     assert "Left out 2 rows without a label." in plan(tmp_path).notes
-    with pytest.raises(InputError, match="have no labels. Put them in a folder for each class"):
+    with pytest.raises(InputError, match=r"have no labels. Put them in a folder for each class"):
         plan(tmp_path / "0")
 
 
@@ -269,11 +269,11 @@ def test_an_npz_that_is_not_images_with_labels_is_explained(tmp_path, arrays, me
 def test_damaged_and_unlabelled_idx_files_are_explained(tmp_path):
     images, _ = idx(tmp_path)
     images.write_bytes(images.read_bytes()[:500])
-    with pytest.raises(InputError, match="Cannot read .*t10k-images"):
+    with pytest.raises(InputError, match=r"Cannot read .*t10k-images"):
         plan(images)
 
     next(tmp_path.glob("*labels*")).unlink()
-    with pytest.raises(InputError, match="beside it, as t10k-labels-idx1-ubyte.gz"):
+    with pytest.raises(InputError, match=r"beside it, as t10k-labels-idx1-ubyte.gz"):
         plan(images)
 
 

@@ -9,6 +9,7 @@ import contextvars
 import enum
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import tensorflow as tf
 
@@ -22,7 +23,7 @@ class Mode(enum.Enum):
     """The same, with the draws that `freeze` has stored."""
 
 
-Seed = tf.Tensor | tuple[int, int]
+Seed: TypeAlias = tf.Tensor | tuple[int, int]
 
 
 @dataclass(frozen=True)
