@@ -13,6 +13,13 @@ import image_runs
 
 from calibrant.schemas.registry import METHODS
 
+PUBLISHED = {
+    "deterministic": (91.0, 0.321, "-"),
+    "ensemble of 10": (93.2, 0.200, "0.010"),
+    "variational": (89.5, 0.292, "0.011"),
+}
+"""Accuracy, log loss and ECE, from `baselines/mnist` in Google's Uncertainty Baselines."""
+
 
 def measure(method: str, data: Path, output: Path, epochs: int) -> str:
     members = {"members": 10} if method == "ensemble" else {}
@@ -56,8 +63,10 @@ if __name__ == "__main__":
     options = parser.parse_args()
     print(
         "| Method | Gate | Accuracy | Log loss | ECE | Before the temperature | Validation "
-        "| Its mean member | Parameters | CPU minutes to train | CPU ms an image |"
+        "| Validation, mean member | Parameters | CPU minutes to train | CPU ms an image |"
     )
     print("|---" * 11 + "|")
     for name in options.methods:
         print(measure(name, options.data, options.output, options.epochs), flush=True)
+    for name, (accuracy, nll, ece) in PUBLISHED.items():
+        print(f"| Published: {name} | | {accuracy} | {nll:.3f} | {ece} |" + " |" * 6)

@@ -1,5 +1,6 @@
 """Runs the pipeline on images, and scores the model that it made on the data's own splits."""
 
+import math
 import tempfile
 import time
 from dataclasses import dataclass
@@ -17,7 +18,8 @@ import calibrant
 class Run:
     result: calibrant.RunResult
     training_seconds: float
-    """Of CPU time over all threads, so that other work on the machine counts for little."""
+    """Of CPU time over all threads, so that other work on the machine counts for little. NaN if
+    the model came from the cache."""
 
 
 def run(config: dict) -> Run:
@@ -28,7 +30,7 @@ def run(config: dict) -> Run:
             marks.append(sum(sum(each.cpu_times()[:2]) for each in psutil.Process().children()))
 
     result = calibrant.run({"name": "benchmark", **config}, on_event=mark)
-    return Run(result, marks[1] - marks[0])
+    return Run(result, math.nan if "Trainer" in result.cached else marks[1] - marks[0])
 
 
 def predictions(result: calibrant.RunResult, images: Path) -> tuple[pd.DataFrame, float]:

@@ -1,9 +1,9 @@
 """Refuses settings that make no sense together, or for the data, before anything is trained."""
 
 import ast
+from collections.abc import Iterator
 from pathlib import Path
 
-from calibrant.assessment.assessor import assessor_for
 from calibrant.pipeline.fingerprints import digest
 from calibrant.schemas import registry
 from calibrant.schemas.config import Config
@@ -11,6 +11,12 @@ from calibrant.schemas.errors import InputError, listing, suggestion
 from calibrant.schemas.plan import Plan
 from calibrant.schemas.sections.model import ModelConfig
 from calibrant.schemas.sections.train import Augmentation
+
+_NETWORKS_OF_KEY = {
+    "hidden": ("mlp",),
+    "width": ("resnet18", "resnet50", "wide_resnet"),
+    "depth": ("wide_resnet",),
+}
 
 
 def check_fit(config: Config, plan: Plan) -> None:
@@ -25,12 +31,22 @@ def check_fit(config: Config, plan: Plan) -> None:
             f"train.class_weights needs classes, and the task is {target.task}. Remove it."
         )
     for floor in config.gate.floors:
+        from calibrant.assessment.assessor import assessor_for  # SciPy would delay every error.
+
         if floor.metric not in (known := assessor_for(target).metric_names):
             what = f"{len(target.classes)} classes" if target.classes else target.task
             raise InputError(
                 f"gate.floors limits {floor.metric}, which is not defined for {what}. Choose from "
                 f"{listing(known)}."
             )
+
+
+def unused_keys(given: ModelConfig, network: str) -> Iterator[str]:
+    """Yields a note for each key that was set for another network than the one in use."""
+    for key, networks in _NETWORKS_OF_KEY.items():
+        is_changed = getattr(given, key) != ModelConfig.model_fields[key].default
+        if is_changed and network in registry.NETWORKS and network not in networks:
+            yield f"model.{key} has no effect on {network}. It is for {listing(networks)}."
 
 
 def own_network_digest(model: ModelConfig) -> str | None:

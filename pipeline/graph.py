@@ -137,12 +137,13 @@ def _data_checks(examples: types.BaseChannel, plan: Plan) -> tuple[BaseNode, ...
 
 
 def trainer_settings(config: Config, plan: Plan) -> TrainerSettings:
+    network = [] if plan.own_network else [registry.NETWORKS[config.model.network]]
     code = code_fingerprint(
         TrainerSettings.__module__,
         preprocessing.__name__,
         registry.TASKS[plan.signature.task],
         registry.METHODS[config.model.method],
-        registry.NETWORKS.get(config.model.network, TrainerSettings.__module__),
+        *network,
     )
     code = digest(code, plan.own_network) if plan.own_network else code
     # A checkpoint may be resumed only by a training that would have written it.

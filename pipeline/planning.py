@@ -6,7 +6,7 @@ import pyarrow as pa
 from google.protobuf import text_format
 from tensorflow_metadata.proto.v0 import schema_pb2
 
-from calibrant.pipeline.fit_checks import check_fit, own_network_digest
+from calibrant.pipeline.fit_checks import check_fit, own_network_digest, unused_keys
 from calibrant.readers.class_labels import class_codes
 from calibrant.readers.splits import unfairness
 from calibrant.readers.survey import survey
@@ -25,11 +25,18 @@ def make_plan(config: Config) -> Plan:
     own_network = own_network_digest(config.model)
     version = serving_version(OutputFolder(config.output_folder).serving)
     card = ModelCard.read(version) if version else None
-    plan = survey(config, card.split if card else None)
-    check_fit(with_defaults(config, plan.signature), plan)
+    plan = survey(config, card.split, card.signature.image) if card else survey(config)
+    settled = with_defaults(config, plan.signature)
+    check_fit(settled, plan)
+    notes = (*plan.notes, *unused_keys(config.model, settled.model.network))
     baseline = _baseline(version, card, plan) if version and card else None
     return plan.model_copy(
-        update={"baseline": baseline, "curated_schema": schema, "own_network": own_network}
+        update={
+            "baseline": baseline,
+            "curated_schema": schema,
+            "own_network": own_network,
+            "notes": notes,
+        }
     )
 
 

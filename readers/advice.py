@@ -1,6 +1,7 @@
 """Looks at a sample of a table and advises on a config for it."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,8 +53,7 @@ class _Sample(Source):
 
     def __init__(self, source: Source, rows: int, label: str) -> None:
         super().__init__(source.name, source.columns)
-        self.dialect, self.place = source.dialect, source.place  # type: ignore[method-assign]
-        self.image_column, self.has_classes = source.image_column, source.has_classes
+        self._source, self.dialect = source, source.dialect
         self._batches: list[pa.RecordBatch] = []
         self.complete = True
         labels: set[object] = set()
@@ -73,6 +73,12 @@ class _Sample(Source):
     def batches(self) -> Iterator[pa.RecordBatch]:
         return iter(self._batches)
 
+    def cell(self, row: int, column: str) -> str:
+        return self._source.cell(row, column)
+
+    def missing_words(self, configured: Sequence[str]) -> Sequence[str]:
+        return self._source.missing_words(configured)
+
 
 def advise(config: Config) -> Advice:
     data = config.data
@@ -83,9 +89,9 @@ def advise(config: Config) -> Advice:
     rows_each = SAMPLE_CELLS // sum(len(source.columns) for source in whole)
     sources = [_Sample(source, rows_each, data.label) for source in whole]
     seen = profile(sources, data, data.missing_words())
-    labels = labels_for(config, seen.columns[fold(data.label)], sources)
+    labels = labels_for(config.task, data, seen.columns[fold(data.label)], whole)
     label = labels.column
-    columns = settle_columns(data, seen, label, ())
+    columns = settle_columns(data, whole, seen, label, ())
     notes += [*(note for source in sources for note in source.notes), *columns.notes]
 
     batches = [
@@ -96,6 +102,9 @@ def advise(config: Config) -> Advice:
     read = np.concatenate([labels.values(rows) for rows in batches])
     target = labels.target(read, np.ones(len(read)), np.full(len(read), splits.TRAIN))
     codes = read if target.classes else np.searchsorted(np.quantile(read, _QUARTILES), read)
+    if columns.image:  # One image shows whether their format can be read at all.
+        for first in itertools.islice(read_rows(whole[0], seen.spellings[0], ()), 1):
+            first.filter(first.positions == 0)[columns.image]
     values = {}
     for column in (c for c in (*columns.features, *columns.beside) if c.type != "image"):
         try:
@@ -121,7 +130,13 @@ def advise(config: Config) -> Advice:
         identifiers=tuple(column.name for column in identifiers),
         leaks={column.name: share for column, share in leaks.items()},
         slices=_propose_slices(usable),
-        notes=tuple(n for n in notes if not n.startswith(tuple(f"{c.name} " for c in identifiers))),
+        notes=tuple(
+            n
+            for n in notes
+            if not n.startswith(
+                tuple(f"{c.name} {verb} " for c in identifiers for verb in ("has", "is"))
+            )
+        ),
     )
 
 

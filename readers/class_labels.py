@@ -22,8 +22,7 @@ MAX_CLASSES = 1000
 class ClassLabels(Labels):
     def __init__(self, task: str, seen: ColumnProfile, data: DataConfig) -> None:
         super().__init__(task, seen, data)
-        chosen = {fold(name): kind for name, kind in data.types.items()}.get(fold(seen.name))
-        is_boolean = (chosen or seen.infer_type(forgiving=True)) == "boolean"
+        is_boolean = (data.type_of(seen.name) or seen.infer_type(forgiving=True)) == "boolean"
         self.column = Column(name=seen.name, type="boolean" if is_boolean else "category")
         spellings = _spellings(seen, self.column)
         self.class_of = self._merged(spellings) if data.classes else {s: s for s in spellings}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from calibrant.readers.image_column import find_image_column
 from calibrant.readers.profile import MAX_DISTINCT, ColumnProfile, Profile
 from calibrant.readers.source import Source
 from calibrant.schemas.errors import InputError, listing, quoted, suggestion
@@ -21,6 +22,10 @@ class Columns:
     roles: dict[str, Column]
     """The label, and those of id, group, time and weight that the config names."""
     notes: tuple[str, ...]
+
+    @property
+    def image(self) -> Column | None:
+        return self.features[0] if self.features[0].type == "image" else None
 
     def find(self, name: str) -> Column | None:
         return next((column for column in self.all if fold(column.name) == fold(name)), None)
@@ -49,7 +54,11 @@ def check_names(data: DataConfig, sources: Sequence[Source], sliced: Iterable[st
 
 
 def settle_columns(
-    data: DataConfig, profile: Profile, label: Column, sliced: Iterable[str]
+    data: DataConfig,
+    sources: Sequence[Source],
+    profile: Profile,
+    label: Column,
+    sliced: Iterable[str],
 ) -> Columns:
     role_names = {role: fold(name) for role, name in _role_names(data).items()}
     not_features = {*role_names.values(), *map(fold, data.ignore)}
@@ -57,7 +66,7 @@ def settle_columns(
     chosen: dict[str, ColumnType] = {fold(name): kind for name, kind in data.types.items()}
     for key, kind in chosen.items():
         _check_override(profile.columns[key], kind)
-    image = _image_column(chosen, data, profile, sliced)
+    image, notes = find_image_column(data, sources, profile, sliced)
     unread = set(profile.columns if image else not_features) - {*sliced, role_names.get("time")}
 
     types = {
@@ -65,7 +74,8 @@ def settle_columns(
         for key, column in profile.columns.items()
     }
     types[role_names["label"]] = label.type
-    types |= {key: "category" for key, kind in types.items() if kind == "image" and key != image}
+    types |= {key: "category" for key, kind in types.items() if kind == "image"}
+    types |= {image: "image"} if image else {}
     for role, kind in (("id", "category"), ("group", "category"), ("weight", "number")):
         if role in role_names and role_names[role] not in (role_names.get("time"), image):
             types[role_names[role]] = kind
@@ -73,7 +83,7 @@ def settle_columns(
     if "time" in role_names and types[role_names["time"]] not in ("date", "number"):
         raise InputError(
             f"data.time needs dates or numbers, but {data.time!r} holds "
-            f"{_examples(profile.columns[role_names['time']])}. Name another column, or write "
+            f"{profile.columns[role_names['time']].examples}. Name another column, or write "
             "its dates as 2024-03-31."
         )
 
@@ -89,7 +99,7 @@ def settle_columns(
             f"{data.path} has no column left to predict {data.label!r} from: the others are "
             "ignored or the same in every row. Add a column, or shorten data.ignore."
         )
-    notes = [
+    notes += [
         note
         for feature in features
         if fold(feature.name) not in chosen
@@ -111,25 +121,6 @@ def settle_columns(
     return Columns(tuple(columns.values()), features, beside, roles, tuple(notes))
 
 
-def _image_column(
-    chosen: dict[str, ColumnType], data: DataConfig, profile: Profile, sliced: Iterable[str]
-) -> str | None:
-    """Returns the one column of images that is not ignored. It may be the id as well."""
-    ignored = set(map(fold, (*data.ignore, data.label)))
-    types = {key: chosen.get(key) or column.infer_type() for key, column in profile.columns.items()}
-    found = [key for key, kind in types.items() if kind == "image" and key not in ignored]
-    names = listing(repr(profile.columns[key].name) for key in found)
-    if len(found) > 1:
-        raise InputError(
-            f"{names} all name images, and a model reads one. List the rest in data.ignore."
-        )
-    if found and found[0] in sliced:
-        raise InputError(
-            f"The gate cannot slice on the images in {names}. Remove it from gate.slices."
-        )
-    return found[0] if found else None
-
-
 def _role_names(data: DataConfig) -> dict[str, str]:
     return {role: name for role in _ROLES if (name := getattr(data, role)) is not None}
 
@@ -138,14 +129,10 @@ def _is_uniform(column: ColumnProfile, rows: int) -> bool:
     return not column.values or (len(column.values) == 1 and column.tally["filled"] == rows)
 
 
-def _examples(column: ColumnProfile) -> str:
-    return listing((quoted(value) for value, _ in column.values.most_common(3))) or "nothing"
-
-
 def _check_override(column: ColumnProfile, kind: ColumnType) -> None:
     if kind == "boolean" and not column.is_boolean:
         raise InputError(
-            f"data.types makes {column.name!r} a boolean, but it holds {_examples(column)}, not "
+            f"data.types makes {column.name!r} a boolean, but it holds {column.examples}, not "
             "only true and false, yes and no, or 1 and 0. Make it a category."
         )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from calibrant.readers import image_arrays, pictures
 from calibrant.readers.csv_source import CsvSource
 from calibrant.readers.image_folder import folder_parts
-from calibrant.readers.own_splits import SPLIT_WORDS, are_splits
+from calibrant.readers.own_splits import own_splits, split_word
 from calibrant.readers.parquet_source import ParquetSource
 from calibrant.readers.source import Source
 from calibrant.schemas.errors import InputError, listing, suggestion
@@ -41,30 +41,41 @@ def find_sources(
         images: Whether image files and arrays count as data.
     """
     root, files = _listed(Path(pattern), key)
-    tables = [file for file in files if _is_table(file)]
     arrays = [file for file in files if images and _is_array(file)]
     photos = [file for file in files if images and _is_image(file)]
-    if not Path(pattern).is_dir():  # Whatever else is named outright is taken for a table.
-        tables = [] if arrays or photos else files
-    elif photos and tables and not (label and _open_table(str(tables[0]), reading).find(label)):
-        tables = []  # They do not label the images, so the folders must.
-    if not (used := tables or arrays or photos):
-        _raise_no_data(Path(pattern), key, files, images)
-    for file in used:
+    tables = [file for file in files if _is_table(file)]
+    if not (Path(pattern).is_dir() or arrays or photos):
+        tables = files  # Whatever else is named outright is taken for a table.
+    for file in (*tables, *arrays):
         if not os.access(file, os.R_OK):
             raise InputError(f"{file} ({key}) may not be read. Change its permissions.")
 
-    passed_over = set(files) - {*used, *(photos if tables else ())}
-    names = listing(
-        f.name for f in sorted(passed_over) if not (arrays and "idx1" in f.name.lower())
-    )
-    kind = "neither CSV nor Parquet" if tables else "not images"
-    notes = [f"{pattern}: passed over {names}, as {kind}."] if names else []
-    if used is photos:
+    sources = [_open_table(str(file), reading) for file in tables]
+    # Tables beside folders of images are the data only if they label them.
+    has_folders = any(photo.parent != root for photo in photos)
+    if photos and (not label or (has_folders and not any(s.find(label) for s in sources))):
+        sources = []
+    if sources:
+        sources[0].has_images_beside = bool(photos)
+        notes = _passed_over(pattern, files, [*tables, *photos], "neither CSV nor Parquet")
+        return sources, notes + _partition_notes(pattern, tables)
+    if arrays:
+        sources, notes = _open_arrays(arrays, label)
+        labels = [file for file in files if "idx1" in file.name.lower()]
+        return sources, notes + _passed_over(
+            pattern, files, arrays + labels, "not arrays of images"
+        )
+    if photos:
+        notes = _passed_over(pattern, files, photos, "not images")
         return folder_parts(str(pattern), root, photos, label), notes
-    if used is arrays:
-        return _open_arrays(list(map(str, arrays)), label), notes
-    return [_open_table(str(f), reading) for f in tables], notes + _partition_notes(pattern, tables)
+    raise _no_data(Path(pattern), key, files, images)
+
+
+def _passed_over(
+    pattern: str | Path, files: Sequence[Path], used: Sequence[Path], kind: str
+) -> list[str]:
+    names = listing(file.name for file in sorted(set(files) - set(used)))
+    return [f"{pattern}: passed over {names}, as {kind}."] if names else []
 
 
 def reopen(
@@ -100,15 +111,10 @@ def _visible_files(folder: Path, above: frozenset[Path] = frozenset()) -> list[P
         return []
     files = []
     for child in folder.iterdir():
-        # Spark's markers start with _ and so do some cameras' photos. File managers use a dot.
-        is_hidden = child.name[0] == "." or child.name == "__MACOSX"
-        if child.is_dir():
-            is_hidden |= child.name.startswith(
-                ("_temporary", "_delta_log", "_spark", "__pycache__")
-            )
-            files += [] if is_hidden else _visible_files(child, above | {real})
-        elif not is_hidden and (child.name[0] != "_" or _is_image(child)):
-            files.append(child)
+        if child.name[0] != "." and child.name != "__MACOSX":
+            found = _visible_files(child, above | {real}) if child.is_dir() else [child]
+            # Spark's markers and drafts start with _, but so do some cameras' photos.
+            files += filter(_is_image, found) if child.name[0] == "_" else found
     return files
 
 
@@ -124,18 +130,20 @@ def _is_image(file: Path) -> bool:
     return file.suffix.lower() in pictures.ALL_SUFFIXES
 
 
-def _raise_no_data(folder: Path, key: str, files: Sequence[Path], images: bool) -> None:
+def _no_data(folder: Path, key: str, files: Sequence[Path], images: bool) -> InputError:
     for file in files[:20] if images else ():
         with file.open("rb") as content:  # Scanners often write DICOM without a suffix.
             if pictures.is_dicom(content.read(132)):
-                raise InputError(f"{file} {pictures.DICOM_ADVICE}")
-    raise InputError(
+                return InputError(f"{file} {pictures.DICOM_ADVICE}")
+    return InputError(
         f"The folder {folder} ({key}) holds no .csv, .csv.gz or .parquet file"
         f"{', and no images' * images}. Name the file itself, or use a glob such as data/*.txt."
     )
 
 
 def _open_table(path: str, reading: Reading, dialect: CsvDialect | None = None) -> Source:
+    if path.lower().endswith(".npy"):
+        raise InputError(f"{path} is a lone array. Save it with np.savez, as images beside labels.")
     if path.lower().endswith(_OTHER_FORMATS) or _is_array(Path(path)) or _is_image(Path(path)):
         raise InputError(f"{path} is not CSV or Parquet. Export the table as one of those.")
     source = ParquetSource(path) if is_parquet(path) else CsvSource(path, reading, dialect)
@@ -143,13 +151,22 @@ def _open_table(path: str, reading: Reading, dialect: CsvDialect | None = None) 
     return source
 
 
-def _open_arrays(paths: Sequence[str], label: str | None) -> list[Source]:
-    idx = {p: image_arrays.idx_source(p, label) for p in paths if image_arrays.is_idx_images(p)}
-    if are_splits([image_arrays.idx_part(path) for path in idx]):
-        for path, source in idx.items():
-            source.split = SPLIT_WORDS[image_arrays.idx_part(path)]
-    parts = (image_arrays.npz_parts(path, label) for path in paths if path not in idx)
-    return [*idx.values(), *(source for each in parts for source in each)]
+def _open_arrays(files: Sequence[Path], label: str | None) -> tuple[list[Source], list[str]]:
+    sources, notes = [], []
+    # torchvision keeps each download beside its unpacked copy.
+    for file in (
+        each for each in files if each.suffix != ".gz" or each.with_suffix("") not in files
+    ):
+        if image_arrays.is_idx_images(file):
+            sources.append(image_arrays.idx_source(str(file), label))
+        else:
+            parts, unused = image_arrays.npz_parts(str(file), label)
+            sources += parts
+            notes += [f"{file}: passed over the arrays {listing(unused)}."] if unused else []
+    names = [source.part or split_word(Path(source.path).name) or "" for source in sources]
+    for source, split in zip(sources, own_splits(names) or (), strict=False):
+        source.split = split
+    return sources, notes
 
 
 def _partition_notes(pattern: str | Path, files: Sequence[Path]) -> list[str]:

@@ -8,16 +8,16 @@ import re
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from calibrant.readers.own_splits import SPLIT_WORDS, are_splits
+from calibrant.readers.own_splits import SPLIT_WORDS
 from calibrant.readers.pictures import Picture, picture_of
 from calibrant.readers.source import IMAGE_COLUMN, Source, file_digest
-from calibrant.schemas.errors import InputError, counted, listing
+from calibrant.schemas.errors import InputError, counted, listing, suggestion
 from calibrant.schemas.table import fold
 
 _IDX_IMAGES = re.compile(r"(?i)(.*)images([-._]idx)3([-._]ubyte(?:\.gz)?)")
@@ -34,7 +34,6 @@ class ArraySource(Source):
         part: str | None,
         load: Callable[[], np.ndarray],
         columns: Mapping[str, np.ndarray],
-        label: str | None,
     ) -> None:
         """Args:
         paths: The file of images, and any other that `columns` come from.
@@ -42,8 +41,7 @@ class ArraySource(Source):
         """
         super().__init__(f"{paths[0]} ({part})" if part else paths[0], [IMAGE_COLUMN, *columns])
         self.path, self.part = paths[0], part
-        self._paths, self._load, self._columns, self._label = paths, load, columns, label
-        self.has_classes = label is not None and columns[label].dtype.kind != "f"
+        self._paths, self._load, self._columns = paths, load, columns
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         prefix = f"{self.part}/" if self.part else ""
@@ -82,68 +80,89 @@ def is_idx_images(path: str | Path) -> bool:
     return bool(_IDX_IMAGES.fullmatch(Path(path).name))
 
 
-def idx_part(path: str) -> str:
-    """Returns `t10k` for `t10k-images-idx3-ubyte.gz`."""
-    return re.split(r"[-._]", _IDX_IMAGES.sub(r"\1", Path(path).name).strip("-._"))[-1].lower()
-
-
 def idx_source(path: str, label: str | None) -> Source:
     """The labels lie beside the images, with `labels` and `idx1` in their name."""
     labels = Path(path).with_name(_IDX_IMAGES.sub(r"\1labels\g<2>1\3", Path(path).name))
     load = functools.partial(_read_idx, Path(path))
     if labels.exists():
-        columns = {label or "label": _read_idx(labels)}
-        return ArraySource([path, str(labels)], None, load, columns, label)
+        source = ArraySource([path, str(labels)], None, load, {label or "label": _read_idx(labels)})
+        source.has_classes = True
+        return source
     if label:
         raise InputError(f"{path} has no labels. Put them beside it, as {labels.name}.")
-    return ArraySource([path], None, load, {}, None)
+    return ArraySource([path], None, load, {})
 
 
-def npz_parts(path: str, label: str | None) -> list[Source]:
+def npz_parts(path: str, label: str | None) -> tuple[list[Source], list[str]]:
     """Reads `images` and `labels`, or `x` and `y`, each perhaps joined to a split's name.
 
     Further arrays with a value for each image become columns, to slice or group by.
+
+    Returns:
+        A source for each split, and the names of the arrays that are not used.
     """
     with _explained(path), zipfile.ZipFile(path) as archive:
-        stored = [name.removesuffix(".npy") for name in archive.namelist()]
+        shapes = {name.removesuffix(".npy"): _shape(archive, name) for name in archive.namelist()}
     keys: dict[str, dict[str, str]] = defaultdict(dict)
-    for key in stored:
+    for key in shapes:
         words = fold(key).split("_")
         part = next((word for word in (words[0], words[-1]) if word in SPLIT_WORDS), "")
         keys[part]["_".join(word for word in words if word != part)] = key
 
     def load(key: str) -> np.ndarray:
+        if shapes[key] is None:
+            raise InputError(
+                f"{key!r} in {path} holds Python objects, which are not safe to load. Store text "
+                "with .astype(str), and images as one array of one size."
+            )
         with _explained(path), np.load(path) as archive:
             return archive[key]
 
-    sources = []
+    sources: list[Source] = []
+    used = set()
     for part, fields in keys.items():
-        images = next((fields.pop(word) for word in _IMAGE_WORDS if word in fields), None)
-        if images is None:
+        if not (images := next((fields.pop(w) for w in _IMAGE_WORDS if w in fields), None)):
             continue
-        words = [fold(label or ""), *_LABEL_WORDS]
-        labels = next((fields.pop(word) for word in words if word in fields), None)
-        if label and not labels:
-            raise InputError(
-                f"{path} has no labels for {images!r}, only {listing(stored)}. Name their array "
-                "in data.label."
-            )
-        columns = {label or "label": load(labels)} if labels else {}
-        shapes = {values.shape[:1] for values in columns.values()}
-        others = {name: load(key) for name, key in fields.items() if shapes}
-        columns |= {name: values for name, values in others.items() if values.shape in shapes}
-        sources.append(
-            ArraySource([path], part or None, functools.partial(load, images), columns, label)
-        )
+        count = (shapes[images] or ())[:1]
+        chosen = {n: key for n, key in fields.items() if shapes[key] in (count, (*count, 1))}
+        word = None
+        if label:
+            word = _label_word(f"{path} has no labels for {images!r}", label, fields, chosen)
+            chosen = {label: fields[word]} | {n: key for n, key in chosen.items() if n != word}
+        columns = {name: load(key) for name, key in chosen.items()}
+        sources.append(ArraySource([path], part or None, functools.partial(load, images), columns))
+        sources[-1].has_classes = word in _LABEL_WORDS and columns[label or ""].dtype.kind != "f"
+        used |= {images, *chosen.values()}
     if not sources:
         raise InputError(
-            f"{path} holds {listing(stored) or 'nothing'}. Name its arrays images and labels, or "
+            f"{path} holds {listing(shapes) or 'nothing'}. Name its arrays images and labels, or "
             "train_images, train_labels, test_images and so on."
         )
-    if are_splits([source.part or "" for source in sources]):
-        for source in sources:
-            source.split = SPLIT_WORDS[source.part or ""]
-    return list(sources)
+    return sources, [key for key in shapes if key not in used]
+
+
+def _label_word(lack: str, label: str, fields: Collection[str], columns: Collection[str]) -> str:
+    """Any name will do for the usual array of labels, unless it could be meant for another."""
+    if fold(label) in fields:
+        return fold(label)
+    usual = next((word for word in _LABEL_WORDS if word in fields), None)
+    if usual and (fold(label) in _LABEL_WORDS or set(columns) <= {usual}):
+        return usual
+    hint = suggestion(label, fields) if fields else "Store them as labels."
+    raise InputError(f"{lack} under the name {label!r} (data.label). {hint}")
+
+
+def _shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...] | None:
+    """Reads only the header. An array of Python objects gives None."""
+    with archive.open(name) as file:
+        is_first_version = np.lib.format.read_magic(file) == (1, 0)
+        read = (
+            np.lib.format.read_array_header_1_0
+            if is_first_version
+            else np.lib.format.read_array_header_2_0
+        )
+        shape, _, dtype = read(file)
+    return None if dtype.hasobject else shape
 
 
 def _read_idx(path: Path) -> np.ndarray:
@@ -166,13 +185,20 @@ def _as_pixels(images: np.ndarray, name: str) -> np.ndarray:
         )
     if images.dtype == np.uint8 or not len(images):
         return images
+    if images.dtype == np.uint16 and images.ndim == 3:
+        return images
     if images.dtype.kind in "biuf" and images.min() >= 0:
-        largest = 255 if images.ndim == 4 else 65535
-        if images.dtype.kind in "bf" and images.max() <= 1:
-            return np.round(images.astype(np.float32) * largest).astype(np.min_scalar_type(largest))
-        if images.max() <= largest and (images == np.round(images)).all():
-            is_deep = images.ndim == 3 and (images.dtype == np.uint16 or images.max() > 255)
-            return images.astype(np.uint16 if is_deep else np.uint8)
+        is_unit = images.dtype.kind in "bf" and images.max() <= 1
+        levels = images.astype(np.float32) * (255 if is_unit else 1)
+        if levels.max() <= 255 and np.abs(levels - levels.round()).max() < 1e-3:
+            return levels.round().astype(np.uint8)
+        if is_unit:
+            is_grey = images.ndim == 3  # Pillow writes 16 bits for grey alone.
+            return (
+                (levels * 257).round().astype(np.uint16)
+                if is_grey
+                else levels.round().astype(np.uint8)
+            )
     raise InputError(
         f"The images in {name} are {images.dtype} values that are not plain pixels. Store uint8, "
         "floats from 0 to 1, or for grey images uint16. They are standardised for you."

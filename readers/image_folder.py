@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from calibrant.readers.own_splits import SPLIT_WORDS, are_splits
+from calibrant.readers.own_splits import own_splits, split_word
 from calibrant.readers.source import IMAGE_COLUMN, Source
-from calibrant.schemas.errors import InputError
+from calibrant.schemas.errors import InputError, listing
 
 
 class ImageFolder(Source):
@@ -30,18 +30,25 @@ class ImageFolder(Source):
             if not any(folders):
                 raise InputError(
                     f"The images in {root / (part or '')} have no labels. Put them in a folder "
-                    "for each class, or name a table with a column of their paths."
+                    "for each class, or set data.path to labelled images or a table of their paths."
                 )
             columns[label] = [each[0].encode(errors="replace") if each else b"" for each in folders]
         super().__init__(str(root / (part or "")), [IMAGE_COLUMN, *filter(None, [label])])
         self.path, self.part, self.image_folder = path, part, root
-        self.split = SPLIT_WORDS[part.lower()] if part else None
         self._rows = pa.record_batch(
             [pa.array(c, pa.string()) for c in columns.values()], self.columns
         )
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         yield self._rows
+
+    def missing_words(self, configured: Sequence[str]) -> Sequence[str]:
+        """Nobody makes a folder for a missing label, so `null` is a class."""
+        return ()
+
+    @property
+    def files(self) -> set[str]:
+        return {str(self.image_folder / name) for name in self._rows.column(0).to_pylist()}
 
     def digest(self) -> str:
         """Covers the names. The images' content is covered when they are read."""
@@ -55,18 +62,35 @@ class ImageFolder(Source):
 def folder_parts(path: str, root: Path, files: Sequence[Path], label: str | None) -> list[Source]:
     """Returns one source, or one for each folder such as `train` and `test`."""
     files = sorted(file.relative_to(root) for file in files)
-    tops = dict.fromkeys(file.parts[0] for file in files)
-    if label and are_splits(tops):
-        return [
+    if not label:
+        return [ImageFolder(path, root, files, None, None)]
+    inner: dict[str, set[str]] = {file.parts[0]: set() for file in files}
+    for file in (file for file in files if len(file.parts) > 2):
+        inner[file.parts[0]].add(file.parts[1])
+    [first, *others] = inner.values()
+    if first and not others:  # An archive unpacks into one folder that holds everything.
+        return folder_parts(path, root / next(iter(inner)), [root / file for file in files], label)
+    # A class can be named "train" or "test tube" too, but then it holds no further folders.
+    nested = [top for top in inner if inner[top]]
+    if nested and (splits := own_splits(inner)):
+        sources: list[Source] = [
             ImageFolder(path, root, [file for file in files if file.parts[0] == top], label, top)
-            for top in tops
+            for top in inner
         ]
-    # A class can be named "train" too, but then it holds images and not further folders.
-    nested = {file.parts[0] for file in files if len(file.parts) > 2}
-    if label and (training := [top for top in sorted(nested) if are_splits([top])]):
-        other = next(top for top in tops if top.lower() not in SPLIT_WORDS)
+        for source, split in zip(sources, splits, strict=True):
+            source.split = split
+        return sources
+    if training := [top for top in nested if own_splits([top])]:
+        other = next(top for top in inner if not split_word(top))
         raise InputError(
             f"{root} holds both {training[0]}, which looks like a split, and {other}, which does "
-            f"not. Move {other} away, or name the folder that holds the classes."
+            f"not. Move {other} away, or name {root / training[0]} in data.path."
+        )
+    if len(first) > 1 and all(folders == first for folders in others):
+        outer, within = listing(inner, most=4), listing(sorted(first), most=4)
+        raise InputError(
+            f"In {root}, each of {outer} holds {within}, so it "
+            "is not clear which are the classes. Name a table of paths and labels, or pick one "
+            f"with a glob such as {root}/*/{min(first)}/*."
         )
     return [ImageFolder(path, root, files, label, None)]

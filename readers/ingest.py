@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from calibrant.readers import splits
+from calibrant.readers import pictures, splits
 from calibrant.readers.cells import as_floats, category_codes
 from calibrant.readers.files import reopen
 from calibrant.readers.hashing import hash_rows, mix
@@ -64,10 +64,13 @@ def read_file(
 def _labelled_rows(table: Table, file: DataFile) -> Iterator[Rows]:
     reading = Reading(image_folder=table.images.folder if table.images else None)
     source = _unchanged(reopen(file.path, file.part, reading, table.label, file.dialect), file)
+    checksum = 0
     for rows in read_rows(source, file.spelling, table.missing, table.columns):
         if kept := labelled(rows, table.require(table.label)):
+            if table.images:
+                checksum = pictures.checksum(checksum, kept[table.require(table.features[0])])
             yield kept
-    _unchanged(source, file)
+    _unchanged(source if checksum == file.image_checksum else None, file)
 
 
 def _unchanged(source: Source | None, file: DataFile) -> Source:

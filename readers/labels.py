@@ -10,7 +10,6 @@ from calibrant.readers.profile import ColumnProfile
 from calibrant.readers.rows import Rows
 from calibrant.readers.source import Source
 from calibrant.schemas import registry
-from calibrant.schemas.config import Config
 from calibrant.schemas.plan import Target
 from calibrant.schemas.sections.data import DataConfig
 from calibrant.schemas.table import Column
@@ -40,12 +39,15 @@ class Labels(abc.ABC):
         return iter(())
 
 
-def labels_for(config: Config, seen: ColumnProfile, sources: Sequence[Source]) -> Labels:
+def labels_for(
+    task: str | None, data: DataConfig, seen: ColumnProfile, sources: Sequence[Source]
+) -> Labels:
     """Without `task`, numbers are quantities to regress on, unless few enough to be classes."""
-    has_classes = config.data.classes or any(source.has_classes for source in sources)
+    has_classes = data.classes or any(source.has_classes for source in sources)
     is_quantity = seen.infer_type() == "number" and len(seen.values) > _MOST_NUMBERED_CLASSES
-    task = config.task or ("regression" if is_quantity and not has_classes else "classification")
-    return registry.load(registry.LABELS, task)(task, seen, config.data)
+    kind = data.type_of(seen.name) or ("number" if is_quantity and not has_classes else "category")
+    task = task or ("regression" if kind == "number" else "classification")
+    return registry.load(registry.LABELS, task)(task, seen, data)
 
 
 def labelled(rows: Rows, label: Column) -> Rows:

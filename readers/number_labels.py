@@ -9,7 +9,7 @@ from calibrant.readers.labels import Labels
 from calibrant.readers.profile import ColumnProfile
 from calibrant.readers.rows import Rows
 from calibrant.readers.warping import fit_warp, is_bent
-from calibrant.schemas.errors import InputError, listing, quoted
+from calibrant.schemas.errors import InputError
 from calibrant.schemas.plan import Target
 from calibrant.schemas.sections.data import DataConfig
 from calibrant.schemas.table import Column
@@ -22,10 +22,9 @@ class NumberLabels(Labels):
         super().__init__(task, seen, data)
         self.column = Column(name=seen.name, type="number")
         if seen.share("number") < 0.5:
-            examples = listing(quoted(value) for value, _ in seen.values.most_common(3))
             raise InputError(
                 f"Regression needs numbers, but the label {seen.name!r} holds "
-                f"{examples or 'nothing'}. Name another column, or set task: classification."
+                f"{seen.examples}. Name another column, or set task: classification."
             )
         for key in ("positive", "classes"):
             if getattr(data, key):
@@ -35,16 +34,15 @@ class NumberLabels(Labels):
                 )
 
     def values(self, rows: Rows) -> np.ndarray:
-        """Records hold float32, so the plan goes by the same."""
-        values = rows.checked(self.column, lambda y: np.abs(y) <= _LARGEST, "a number within ±1e15")
-        return values.astype(np.float32).astype(float)
+        return rows.checked(self.column, lambda y: np.abs(y) <= _LARGEST, "a number within ±1e15")
 
     def target(self, values: np.ndarray, weights: np.ndarray, split_of_row: np.ndarray) -> Target:
         train = (split_of_row == splits.TRAIN) & (weights > 0)
-        if np.ptp(values[train]) == 0:
+        usual, spread = np.median(values[train]), values[train].std()
+        if spread <= 100 * np.spacing(np.float32(abs(usual))):  # Records hold float32.
             raise InputError(
-                f"The label {self.column.name!r} is {values[train][0]:g} in every training row, "
-                "to seven digits. Name another column, or subtract what its values share."
+                f"The label {self.column.name!r} is {usual:.5g} in every training row, "
+                "to five digits. Name another column, or subtract what its values share."
             )
         return Target(task=self.task, classes=(), warp=fit_warp(values[train], weights[train]))
 

@@ -12,10 +12,20 @@ import numpy as np
 import pyarrow as pa
 
 MAX_PIXELS = 64_000_000
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
-ALL_SUFFIXES = (*SUFFIXES, *DICOM_SUFFIXES, ".tif", ".tiff", ".webp", ".heic", ".avif", ".jfif")
-"""Also those of images that a pushed model cannot decode, which are refused and not passed over."""
+ALL_SUFFIXES = (
+    *SUFFIXES,
+    *DICOM_SUFFIXES,
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".heic",
+    ".avif",
+)
+"""Also those that TensorFlow misreads or cannot read, which are refused and not passed over."""
 PATH_PATTERN = rf"[^:]*(?::[^/].*)?(?:{'|'.join(ALL_SUFFIXES).replace('.', '[.]')})"
 """A path to an image, and not a URL."""
 DICOM_ADVICE = (
@@ -36,6 +46,7 @@ class Picture(NamedTuple):
     content: bytes
     """The encoded file."""
     digest: int
+    """Decides its split, and is the same for the same pixels in another lossless format."""
     height: int
     width: int
     is_colour: bool
@@ -51,6 +62,13 @@ def as_column(pictures: Sequence[Picture]) -> pa.StructArray:
 
 def is_dicom(content: bytes) -> bool:
     return content[128:132] == b"DICM"
+
+
+def checksum(so_far: int, pictures: pa.StructArray) -> int:
+    """Extends a checksum that changes with any byte of any image, and with their order."""
+    for content in pictures.field("content").to_pylist():
+        so_far = digest_of(so_far.to_bytes(8, "little") + content)
+    return so_far
 
 
 def find_picture(folder: Path, reference: str) -> Path:
@@ -74,7 +92,7 @@ def read_picture(path: Path) -> Picture:
             raise PictureError(f"{path} {DICOM_ADVICE}")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Of sizes past our own limit, and of odd metadata.
-            image = Image.open(io.BytesIO(content), formats=["PNG", "JPEG", "BMP", "GIF"])
+            image = Image.open(io.BytesIO(content), formats=["PNG", "JPEG"])
             width, height = image.size
             if width * height > MAX_PIXELS:
                 raise Image.DecompressionBombError
@@ -93,7 +111,7 @@ def read_picture(path: Path) -> Picture:
         raise PictureError(f"{path} has over {MAX_PIXELS:,} pixels. Shrink it.") from error
     except UnidentifiedImageError as error:
         raise PictureError(
-            f"{path} is not a PNG, JPEG, BMP or GIF image. Convert it to PNG, or remove it."
+            f"{path} is not a PNG or JPEG image. Convert it to PNG, or remove it."
         ) from error
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise PictureError(f"{path} cannot be read ({error}). Replace or remove it.") from error

@@ -9,6 +9,7 @@ import pyarrow as pa
 from calibrant.readers import dates, numbers, pictures
 from calibrant.readers.cells import Cells, category_keys, parse_categories
 from calibrant.readers.source import Source
+from calibrant.schemas.errors import listing, quoted
 from calibrant.schemas.sections.data import Reading
 from calibrant.schemas.table import (
     FALSE_WORDS,
@@ -23,7 +24,6 @@ MAX_DISTINCT = 5000
 """Values are counted one by one up to here."""
 _NEARLY_ALL = 0.9
 """A column with this share of numbers is a number column with mistakes, not a category."""
-_IMAGE_KINDS = ("filled", "quantity", "image")
 
 
 @dataclass
@@ -43,6 +43,10 @@ class ColumnProfile:
         return keys <= {*TRUE_WORDS, *FALSE_WORDS}
 
     @property
+    def examples(self) -> str:
+        return listing(quoted(value) for value, _ in self.values.most_common(3)) or "nothing"
+
+    @property
     def is_coded(self) -> bool:
         """Whether its digits are codes, as postcodes are. One age typed as 09 does not say so."""
         return self.share("code") >= 0.02
@@ -54,8 +58,6 @@ class ColumnProfile:
         enough = 1.0 if forgiving else _NEARLY_ALL
         if forgiving and self.tally["unsettled"]:
             return "category"
-        if self.share("image") >= _NEARLY_ALL:
-            return "image"
         if self.share("number") >= enough and not self.is_coded:
             return "number"
         if self.share("date") >= enough:
@@ -113,10 +115,8 @@ def profile(
         for batch in source.batches():
             rows += len(batch)
             for name in names:
-                cells = Cells.of(batch.column(name), missing)
-                is_image = name == source.image_column
-                tally = dict.fromkeys(_IMAGE_KINDS, len(batch)) if is_image else _tally(cells)
-                tallies[-1][fold(name)].update(tally)
+                cells = Cells.of(batch.column(name), source.missing_words(missing))
+                tallies[-1][fold(name)].update(_tally(cells))
                 _count_values(cells, columns[fold(name)].values)
 
     found = [_spelling(s, t.values(), reading) for s, t in zip(sources, tallies, strict=True)]

@@ -93,5 +93,11 @@ def read_rows(
     for whole in filter(len, source.batches()):
         size = _IMAGES_AT_ONCE if has_images else len(whole)
         for batch in (whole.slice(at, size) for at in range(0, len(whole), size)):
-            yield Rows(source, spelling, missing, batch, np.arange(start, start + len(batch)))
+            yield Rows(
+                source,
+                spelling,
+                source.missing_words(missing),
+                batch,
+                np.arange(start, start + len(batch)),
+            )
             start += len(batch)

@@ -10,9 +10,11 @@ from calibrant.readers.cells import mask
 from calibrant.readers.columns import Columns
 from calibrant.readers.hashing import hash_rows
 from calibrant.readers.labels import Labels, labelled
+from calibrant.readers.pictures import checksum
 from calibrant.readers.rows import Rows
+from calibrant.readers.source import Source
 from calibrant.readers.splits import index_of
-from calibrant.schemas.table import Column, Split
+from calibrant.schemas.table import Column
 
 Key = tuple[Column, ...]
 """The columns whose hash decides a row's split."""
@@ -20,7 +22,7 @@ Key = tuple[Column, ...]
 
 class Scan:
     """Holds, for labelled rows, `label`, `dictated`, `weight`, `time` and each key's hash, and of
-    images their `digest`, `height`, `width` and `is_colour`."""
+    images their `height`, `width` and `is_colour`."""
 
     def __init__(
         self, columns: Columns, keys: list[Key], cut: list[Column], labels: Labels
@@ -29,9 +31,10 @@ class Scan:
         self._parts: dict[object, list[np.ndarray]] = defaultdict(list)
         self._cut_parts: dict[Column, list[pa.Array]] = defaultdict(list)
         self.missing: Counter[str] = Counter()
+        self.checksums: Counter[Source] = Counter()
         self.rows = 0
 
-    def add(self, rows: Rows, split: Split | None) -> None:
+    def add(self, rows: Rows) -> None:
         cells = (column for column in self._columns.all if column.type != "image")
         self.missing.update({column.name: rows[column].null_count for column in cells})
         rows = labelled(rows, self._labels.column)
@@ -39,14 +42,15 @@ class Scan:
         self._check_roles(rows)
         parts = {
             "label": self._labels.values(rows),
-            "dictated": np.full(len(rows), index_of(split), np.int8),
+            "dictated": np.full(len(rows), index_of(rows.source.split), np.int8),
             "weight": self._role(
                 rows, "weight", lambda w: (w >= 0) & (w <= 1e15), "a weight from 0 to 1e15"
             ),
             "time": self._role(rows, "time", np.isfinite, "a finite time"),
         }
-        if (image := self._columns.features[0]).type == "image":
-            for field in ("digest", "height", "width", "is_colour"):
+        if image := self._columns.image:
+            self.checksums[rows.source] = checksum(self.checksums[rows.source], rows[image])
+            for field in ("height", "width", "is_colour"):
                 parts[field] = rows[image].field(field).to_numpy(zero_copy_only=False)
         for name, values in [*parts.items(), *((key, hash_rows(rows, key)) for key in self._keys)]:
             self._parts[name].append(values)

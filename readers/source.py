@@ -31,6 +31,7 @@ class Source(abc.ABC):
     image_column: str | None = None
     """Set where the format says so. In other tables, it shows in the cells."""
     image_folder = Path()
+    has_images_beside = False
     has_classes = False
     """Whether the format says that the labels are classes, however many they are."""
 
@@ -76,6 +77,14 @@ class Source(abc.ABC):
 
     def cell(self, row: int, column: str) -> str:
         return f"{self.place(row)}, column {column!r}"
+
+    def missing_words(self, configured: Sequence[str]) -> Sequence[str]:
+        return configured
+
+    @property
+    def files(self) -> set[str]:
+        """Names what it reads, to tell whether another source reads the same."""
+        return {self.name}
 
     def picture(self, reference: str) -> Picture:
         return read_picture(find_picture(self.image_folder, reference))

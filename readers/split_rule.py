@@ -26,7 +26,7 @@ def candidate_keys(
         today = seen.columns.get(fold(column.name))
         if today is None or today.name == columns.roles["label"].name:
             return False
-        if columns.features[0].type == "image" or column.type == "image":
+        if columns.image or column.type == "image":
             return column in columns.features
         is_text = column.type in ("category", "boolean")
         return is_text or not today.tally["quantity"] or today.share(column.type) == 1

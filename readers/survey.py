@@ -11,7 +11,7 @@ import numpy as np
 from calibrant.readers import splits
 from calibrant.readers.columns import check_names, settle_columns
 from calibrant.readers.files import find_sources
-from calibrant.readers.image_shape import settle_images
+from calibrant.readers.image_shape import settle_shape
 from calibrant.readers.labels import labels_for
 from calibrant.readers.profile import profile
 from calibrant.readers.rows import read_rows
@@ -28,19 +28,23 @@ from calibrant.readers.split_rule import (
 from calibrant.schemas.card import Signature
 from calibrant.schemas.config import Config
 from calibrant.schemas.errors import InputError, counted, listing
+from calibrant.schemas.images import ImageShape
 from calibrant.schemas.plan import Plan
 from calibrant.schemas.sections.data import DataConfig
-from calibrant.schemas.table import SPLITS, Column, DataFile, SplitRule, Table, fold
+from calibrant.schemas.table import SPLITS, Column, DataFile, Images, SplitRule, Table, fold
 
 MIN_ROWS = 50
 
 
-def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
+def survey(
+    config: Config, earlier: SplitRule | None = None, earlier_shape: ImageShape | None = None
+) -> Plan:
     """Returns the plan of a run, without its baseline.
 
     Args:
         config: With absolute paths.
         earlier: The serving model's split rule, whose key is kept wherever it can be.
+        earlier_shape: That of the serving model's images.
     """
     data = config.data
     sources, notes = _open(data)
@@ -55,9 +59,9 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
     seen = profile(sources, data, data.missing_words())
     if seen.rows == 0:
         raise InputError(f"{data.path} has a header but no rows. Name a file with data.")
-    labels = labels_for(config, seen.columns[fold(data.label)], sources)
+    labels = labels_for(config.task, data, seen.columns[fold(data.label)], sources)
     label = labels.column
-    columns = settle_columns(data, seen, label, sliced)
+    columns = settle_columns(data, sources, seen, label, sliced)
     notes += [note for source in sources for note in source.notes]
     notes += [*_absent_features(sources, columns.features), *columns.notes]
 
@@ -66,7 +70,7 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
     scan = Scan(columns, keys, cut, labels)
     for source, spelling in zip(sources, seen.spellings, strict=True):
         for rows in read_rows(source, spelling, data.missing_words(), columns.features):
-            scan.add(rows, source.split)
+            scan.add(rows)
     if scan.rows < MIN_ROWS:
         raise InputError(
             f"{data.path} has {counted(scan.rows, 'labelled row')}, too few to train, calibrate "
@@ -78,6 +82,7 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
             path=s.path,
             part=s.part,
             sha256=sha,
+            image_checksum=scan.checksums[s],
             dialect=s.dialect,
             spelling=spelling,
             split=s.split,
@@ -90,9 +95,10 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
     check_splits(counts, rule, scan.rows)
     _check_weights(scan["weight"], split_of_row)
     target = labels.target(scan["label"], scan["weight"], split_of_row)
-    images = (
-        settle_images(data, scan, split_of_row) if columns.features[0].type == "image" else None
-    )
+    images = None
+    if columns.image:
+        shape, more = settle_shape(data.image, scan, split_of_row == splits.TRAIN, earlier_shape)
+        images, notes = Images(shape=shape, folder=data.image_folder), notes + more
     notes += [*_row_notes(rule, scan, split_of_row, label), *labels.notes(scan["label"], target)]
 
     weight = columns.roles.get("weight")
@@ -130,13 +136,19 @@ def survey(config: Config, earlier: SplitRule | None = None) -> Plan:
 def _open(data: DataConfig) -> tuple[list[Source], list[str]]:
     sources, notes = find_sources(data.path, "data.path", data, data.label)
     if not data.eval_path:
-        if own := listing(source.split for source in sources if source.split):
+        if own := listing(split for split in SPLITS if split in {s.split for s in sources}):
             notes.append(f"The data's own splits are kept for {own}.")
         return sources, notes
     apart, more_notes = find_sources(data.eval_path, "data.eval_path", data, data.label)
     apart = [source for source in apart if source.split == "evaluation"] or apart
     # A folder may hold both, and must not train on its own evaluation file.
-    sources = [source for source in sources if source.name not in {each.name for each in apart}]
+    evaluated = {file for source in apart for file in source.files}
+    sources = [source for source in sources if not source.files <= evaluated]
+    if shared := [file for source in sources for file in source.files & evaluated]:
+        raise InputError(
+            f"{min(shared)} is in both data.path and data.eval_path. Move the evaluation images "
+            "out of the folder of classes."
+        )
     if replaced := [source for source in sources if source.split == "evaluation"]:
         notes.append(f"Left out {listing(s.name for s in replaced)}: data.eval_path replaces it.")
     if not (sources := [source for source in sources if source not in replaced]):

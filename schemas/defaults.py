@@ -38,6 +38,7 @@ DEFAULTS: tuple[tuple[tuple[str, ...], dict[str, Any]], ...] = (
     (("ensemble",), {"model.members": 5}),
     (("wide_resnet",), {"model.width": 2}),
     (("sgd",), {"train.learning_rate": 0.02}),
+    (("adabelief",), {"train.weight_decay": 0.01}),
 )
 """Each entry applies when all of its words do, and later entries win."""
 

@@ -62,6 +62,8 @@ class DataFile(Frozen):
     path: str
     part: str | None = None
     sha256: str
+    image_checksum: int = 0
+    """Of the images that it names, whose content the digest may not cover."""
     dialect: CsvDialect | None
     """None unless it is CSV."""
     spelling: Spelling
@@ -125,8 +127,6 @@ class Images(Frozen):
     shape: ImageShape
     folder: str | None
     """From where a table's paths start, if not from the table's own folder."""
-    digest: str
-    """Of all their pixels, which a table of paths says nothing about."""
 
 
 class Table(Frozen):

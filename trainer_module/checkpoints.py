@@ -6,6 +6,8 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from calibrant.schemas.errors import InputError
+
 _LOGGER = logging.getLogger(__name__)
 _FORMAT_VERSION = 1
 
@@ -38,6 +40,10 @@ class Checkpoints:
             except (tf.errors.OpError, RuntimeError, IndexError, ValueError):
                 _LOGGER.warning("Passing over the damaged checkpoint %s", path)
                 continue
+            if reader.get_tensor("format_version/.ATTRIBUTES/VARIABLE_VALUE") > _FORMAT_VERSION:
+                raise InputError(
+                    f"{path} is from a later release. Upgrade calibrant, or delete it."
+                )
             self._checkpoint.restore(path).assert_consumed()
             return path
         return None

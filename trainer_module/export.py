@@ -11,27 +11,30 @@ import tensorflow_transform as tft
 from calibrant.schemas.card import CalibrationValues
 from calibrant.schemas.table import Column
 from calibrant.trainer_module import cell_ops, signature_names
-from calibrant.trainer_module.layers.forward import Mode
+from calibrant.trainer_module.layers.forward import Draws, Mode
 from calibrant.trainer_module.model import Model
 
 _CALIBRATION_KEY = "calibration/{}/.ATTRIBUTES/VARIABLE_VALUE"
 
 
-def export(model: Model, transform: tft.TFTransformOutput, folder: Path) -> None:
-    """Exports a frozen model, not yet calibrated. It holds plain graphs, and no Keras layers."""
+def export(model: Model, draws: Draws, transform: tft.TFTransformOutput, folder: Path) -> None:
+    """Exports a model, not yet calibrated. It holds plain graphs, and no Keras layers."""
     signature = model.task.signature
     names = signature_names.stand_ins(column.name for column in signature.features)
     spec = {name: transform.raw_feature_spec()[name] for name in names}
     root = tf.Module()
     root.transform = transform.transform_features_layer()
     root.weights = list(model.network.variables)
+    frozen = tf.nest.map_structure(lambda each: tf.Variable(each, trainable=False), draws)
+    root.draws = [variable for layer in frozen.values() for variable in layer]
     root.calibration = {
         name: tf.Variable(value, trainable=False) for name, value in model.task.uncalibrated.items()
     }
 
     def serve(raw: Mapping[str, tf.Tensor]) -> dict[str, tf.Tensor]:
         checked = {c.name: _checked(c, raw[c.name], signature.missing) for c in signature.features}
-        return model.task.serve(model(root.transform(checked), Mode.FROZEN), root.calibration)
+        outputs = model(root.transform(checked), Mode.FROZEN, draws=frozen)
+        return model.task.serve(outputs, root.calibration)
 
     @tf.function(autograph=False)
     def serve_columns(**columns: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -11,7 +11,7 @@ _MOST_EXIF_ENTRIES = 64
 
 
 def decode(encoded: tf.Tensor, shape: ImageShape) -> tf.Tensor:
-    """Turns a vector of PNG, JPEG, BMP or GIF files into uint16 pixels, upright and of one shape.
+    """Turns a vector of PNG or JPEG files into uint16 pixels, upright and of one shape.
 
     Encoding the result as PNG and decoding that gives the same result, so a stored image stands
     exactly for its original.
@@ -36,11 +36,16 @@ def orientations(encoded: tf.Tensor) -> tf.Tensor:
     EXIF is a TIFF block: two bytes for the byte order, 42, and the offset of a directory. That has
     a count and entries of 12 bytes, with the tag in the first two and a short value at the eighth.
     """
-    after = [
-        tf.strings.split(encoded, marker, maxsplit=1).to_tensor(shape=[None, 2])[:, 1]
-        for marker in ("eXIf", "Exif\0\0")
-    ]
-    tiff = tf.where(_is_png(encoded), *after)
+
+    def around(text: tf.Tensor, marker: bytes) -> list[tf.Tensor]:
+        return tf.unstack(
+            tf.strings.split(text, marker, maxsplit=1).to_tensor(shape=[None, 2]), axis=1
+        )
+
+    before, in_jpeg = around(encoded, b"Exif\0\0")
+    # After a JPEG's first scan, EXIF belongs to another picture that is embedded in the file.
+    in_jpeg = tf.where(around(before, b"\xff\xda")[1] == "", in_jpeg, "")
+    tiff = tf.where(_is_png(encoded), around(encoded, b"eXIf")[1], in_jpeg)
     magic = tf.strings.substr(tiff, 0, 4)
     is_big_endian = magic == "MM\0*"
 
@@ -70,11 +75,11 @@ def _read(content: tf.Tensor) -> tf.Tensor:
     def png() -> tf.Tensor:
         return tf.cast(tf.io.decode_png(content, dtype=tf.uint16), tf.float32)
 
-    def other() -> tf.Tensor:
-        pixels = tf.ensure_shape(tf.io.decode_image(content, expand_animations=False), [None] * 3)
+    def jpeg() -> tf.Tensor:
+        pixels = tf.io.decode_jpeg(content, dct_method="INTEGER_ACCURATE")
         return tf.cast(pixels, tf.float32) * (WHITE / 255)
 
-    return tf.cond(_is_png(content), png, other)
+    return tf.cond(_is_png(content), png, jpeg)
 
 
 def _opaque(pixels: tf.Tensor, channels: int) -> tf.Tensor:

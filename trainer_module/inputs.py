@@ -51,6 +51,7 @@ def load_data(
     signature: Signature,
     config: TrainConfig,
     cache: Path,
+    replicas: int,
 ) -> TrainingData:
     spec, layer, image = (
         transform.raw_feature_spec(),
@@ -76,7 +77,7 @@ def load_data(
     validation.reduce(0, lambda count, _: count)  # A cache that is read in part is thrown away.
     return training_data(
         chunks(train_records, "train"),
-        validation.rebatch(signature.scoring_rows),
+        validation.rebatch(signature.scoring_rows * replicas),
         config,
         shuffled=None if is_cached else decoded_again,
     )
@@ -98,6 +99,8 @@ def training_data(
     rows, weight = map(sum, zip(*sizes, strict=True))
     batch_size = config.batch_size or default_batch_size(rows)
 
+    window = _CHUNKS_SHUFFLED * max(size for size, _ in sizes)
+
     def epoch(number: tf.Tensor, order: int) -> tf.data.Dataset:
         key = tf.stack([tf.constant(config.seed * 2**16 + order, tf.int64), number])
         seed = tf.random.stateless_uniform([], key, 1, 2**31 - 1, tf.int64)
@@ -111,7 +114,11 @@ def training_data(
                 )
             return batch
 
-        batches = shuffled(seed, batch_size) if shuffled else _permuted(chunks, seed, batch_size)
+        batches = (
+            shuffled(seed, batch_size)
+            if shuffled
+            else _permuted(chunks, window, seed).rebatch(batch_size)
+        )
         return batches.enumerate().map(finish)
 
     def batches_from(first: int, order: int) -> tf.data.Dataset:
@@ -146,8 +153,8 @@ def _records(patterns: Sequence[str]) -> tf.data.Dataset:
     return tf.data.TFRecordDataset(files, "GZIP")
 
 
-def _permuted(chunks: tf.data.Dataset, seed: tf.Tensor, batch_size: int) -> tf.data.Dataset:
-    """ExampleGen has shuffled all rows once, so shuffling within a window is enough."""
+def _permuted(chunks: tf.data.Dataset, window: int, seed: tf.Tensor) -> tf.data.Dataset:
+    """ExampleGen has shuffled all rows once, so it is enough to mix near chunks and their rows."""
 
     def permute(index: tf.Tensor, chunk: Batch) -> Batch:
         positions = tf.range(tf.size(chunk["weight"]))
@@ -156,5 +163,5 @@ def _permuted(chunks: tf.data.Dataset, seed: tf.Tensor, batch_size: int) -> tf.d
         )
         return {name: tf.gather(values, order) for name, values in chunk.items()}
 
-    window = chunks.shuffle(_CHUNKS_SHUFFLED, seed, reshuffle_each_iteration=False)
-    return window.enumerate().map(permute).rebatch(batch_size)
+    moved = chunks.shuffle(_CHUNKS_SHUFFLED, seed, reshuffle_each_iteration=False)
+    return moved.rebatch(window).enumerate().map(permute)

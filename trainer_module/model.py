@@ -11,7 +11,7 @@ from calibrant.schemas import registry
 from calibrant.schemas.errors import InputError
 from calibrant.schemas.sections.model import ModelConfig
 from calibrant.trainer_module.layers.base import Layer, Role, roles_in
-from calibrant.trainer_module.layers.forward import Mode, Seed, forward_pass, stack, unstack
+from calibrant.trainer_module.layers.forward import Draws, Mode, Seed, forward_pass, stack, unstack
 from calibrant.trainer_module.methods.base import Batch, Method
 from calibrant.trainer_module.networks.own import own_network
 from calibrant.trainer_module.reweighting import Reweighting
@@ -61,18 +61,23 @@ class Model:
                 "method.dropout()."
             )
 
-    def __call__(self, features: Batch, mode: Mode, seed: Seed = (0, 0)) -> tf.Tensor:
+    def __call__(
+        self, features: Batch, mode: Mode, seed: Seed = (0, 0), draws: Draws | None = None
+    ) -> tf.Tensor:
         """Returns the outputs of every member or draw, with the shape [members, rows, ...].
 
         They are corrected for any reweighting of classes.
         """
         copies = self.method.copies(mode)
-        outputs = unstack(self.forward(stack(self.encoder(features), copies), mode, seed), copies)
+        stacked = stack(self.encoder(features), copies)
+        outputs = unstack(self.forward(stacked, mode, seed, draws), copies)
         return outputs - self.reweighting.log_weights if self.reweighting else outputs
 
     @tf.autograph.experimental.do_not_convert  # Each replica's thread would turn it on again.
-    def forward(self, stacked: tf.Tensor, mode: Mode, seed: Seed) -> tf.Tensor:
-        with forward_pass(mode, seed):
+    def forward(
+        self, stacked: tf.Tensor, mode: Mode, seed: Seed, draws: Draws | None = None
+    ) -> tf.Tensor:
+        with forward_pass(mode, seed, draws):
             return self.network(stacked, training=mode is Mode.TRAIN)
 
     def variables_of(self, *roles: Role) -> list[tf.Variable]:
@@ -90,10 +95,10 @@ class Model:
         terms = (layer.kl_divergence() for layer in self._layers)
         return tf.add_n([tf.constant(0.0), *(term for term in terms if term is not None)])
 
-    def freeze(self, seed: Seed) -> None:
-        """Stores the very draws that `Mode.SAMPLE` makes from this seed."""
-        for layer in self._layers:
-            layer.freeze(seed)
+    def freeze(self, seed: Seed) -> Draws:
+        """Returns, for `Mode.FROZEN`, the very draws that `Mode.SAMPLE` makes from this seed."""
+        with forward_pass(Mode.SAMPLE, seed):
+            return {layer.name: layer.current_draws() for layer in self._layers}
 
 
 @contextlib.contextmanager

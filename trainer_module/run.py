@@ -50,7 +50,9 @@ def run_fn(fn_args: FnArgs) -> None:
     signature, train = settings.signature, settings.train
     with _scratch(Path(settings.folder).parent / ".cache", is_chief(strategy)) as cache:
         files = fn_args.train_files, fn_args.eval_files
-        data = load_data(*files, transform, signature, train, Path(cache))
+        data = load_data(
+            *files, transform, signature, train, Path(cache), strategy.num_replicas_in_sync
+        )
         build = functools.partial(
             Model,
             task_for(signature),
@@ -70,9 +72,8 @@ def run_fn(fn_args: FnArgs) -> None:
     # The export gets variables of its own, which carry no trace of the strategy or the precision.
     model = build()
     model.network.set_weights(weights)
-    model.freeze(draw_seed(train.seed))
     folder = Path(fn_args.serving_model_dir)
-    export(model, transform, folder)
+    export(model, model.freeze(draw_seed(train.seed)), transform, folder)
     identity = weights_digest(model) + settings.signature.model_dump_json() + settings.code
     ModelCard(
         model_id=hashlib.sha256(identity.encode()).hexdigest(),

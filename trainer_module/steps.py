@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import tensorflow as tf
 
+from calibrant.schemas.errors import InputError
 from calibrant.schemas.sections.train import TrainConfig
 from calibrant.trainer_module.layers.base import Role
 from calibrant.trainer_module.layers.forward import Mode, salted
@@ -33,6 +34,12 @@ class Steps:
         self, model: Model, config: TrainConfig, *, rows: int, steps_per_epoch: int
     ) -> None:
         self.model, self._config, self._rows = model, config, rows
+        self._penalised = model.variables_of(*map(Role, config.l2_on)) if config.l2 else []
+        if config.l2 and not self._penalised:
+            raise InputError(
+                f"train.l2 has no effect, because this model has no {' or '.join(config.l2_on)} "
+                "weights outside its posterior. Add to train.l2_on, or set train.l2 to 0."
+            )
         # Annealing ends in time, or the pushed posterior would be that of another objective.
         self.annealing_epochs = min(config.kl_annealing_epochs, config.epochs) * model.has_posterior
         self._annealing_steps = self.annealing_epochs * steps_per_epoch
@@ -50,8 +57,7 @@ class Steps:
         return tf.minimum(1.0, (step + 1) / max(self._annealing_steps, 1))
 
     def l2(self) -> tf.Tensor:
-        variables = self.model.variables_of(*map(Role, self._config.l2_on))
-        squares = [tf.reduce_sum(tf.square(each)) for each in variables if self._config.l2]
+        squares = [tf.reduce_sum(tf.square(each)) for each in self._penalised]
         return self._config.l2 * tf.add_n([tf.constant(0.0), *squares])
 
     @tf.function(autograph=False)
@@ -81,30 +87,46 @@ class Steps:
         turn = tf.cast(self.optimizer.iterations, tf.int32) * replicas
         seed = tf.stack([self._config.seed, turn + replica.replica_id_in_sync_group])
         batch = model.method.arrange([self._encoded(each) for each in batches], seed)
-        labels, weights = batch["label"], batch["weight"]
-        own_rows = tf.cast(tf.size(weights), tf.float32)
+        own_rows = tf.cast(tf.size(batch["weight"]), tf.float32)
         rows = replica.all_reduce("SUM", own_rows)
-
-        with tf.GradientTape() as tape:
-            seeds = [salted(seed, sample << 16) for sample in range(self._config.samples)]
-            outputs = tf.stack([model.forward(batch["x"], Mode.TRAIN, each) for each in seeds])
-            nll = tf.reduce_sum(weights * pooled_nll(model.task.log_likelihood(outputs, labels)))
-            penalty = self.l2() + self.kl_weight() * model.kl_divergence() / self._rows
-            loss = model.method.summed_members * nll / rows + penalty / replicas
         variables = model.network.trainable_variables
-        gradients = replica.all_reduce(
-            "SUM", tape.gradient(loss, variables, unconnected_gradients="zero")
-        )
+        share = model.method.summed_members / rows
+
+        def fit() -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
+            return self._fit(batch, share, seed)
+
+        def idle() -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
+            return tf.zeros(()), tf.zeros(()), [tf.zeros(each.shape) for each in variables]
+
+        # A short batch can leave a replica without rows, on which oneDNN fails.
+        nll, score, gradients = tf.cond(own_rows > 0, fit, idle) if replicas > 1 else fit()
+        with tf.GradientTape() as tape:
+            penalty = (self.l2() + self.kl_weight() * model.kl_divergence() / self._rows) / replicas
+        pairs = zip(gradients, tape.gradient(penalty, variables), strict=True)
+        gradients = replica.all_reduce("SUM", [a if b is None else a + b for a, b in pairs])
         self.optimizer.apply_gradients(
             zip(gradients, variables, strict=True), skip_gradients_aggregation=True
         )
         return {
             "rows": own_rows,
-            "loss": loss * rows,
+            "loss": (share * nll + penalty) * rows,
             "nll": nll,
-            "score": tf.reduce_sum(weights * model.task.score(outputs[:1], labels)),
+            "score": score,
             "gradients": own_rows * tf.stack([tf.reduce_mean(tf.abs(g)) for g in gradients]),
         }
+
+    def _fit(
+        self, batch: Batch, share: tf.Tensor, seed: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
+        """Returns the rows' summed loss and score, and the gradients of `share` times that loss."""
+        model, labels, weights = self.model, batch["label"], batch["weight"]
+        with tf.GradientTape() as tape:
+            seeds = [salted(seed, sample << 16) for sample in range(self._config.samples)]
+            outputs = tf.stack([model.forward(batch["x"], Mode.TRAIN, each) for each in seeds])
+            nll = tf.reduce_sum(weights * pooled_nll(model.task.log_likelihood(outputs, labels)))
+        gradients = tape.gradient(nll, model.network.trainable_variables, share, "zero")
+        score = tf.reduce_sum(weights * model.task.score(outputs[:1], labels))
+        return nll, score, list(map(tf.convert_to_tensor, gradients))
 
     def _encoded(self, batch: Batch) -> Batch:
         labels, weights = batch["label"], batch["weight"]

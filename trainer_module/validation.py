@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from calibrant.trainer_module.layers.forward import Mode
+from calibrant.trainer_module.layers.forward import Draws, Mode
 from calibrant.trainer_module.methods.base import Batch
 from calibrant.trainer_module.model import Model
 from calibrant.trainer_module.steps import Figures, pooled_nll
@@ -32,22 +32,25 @@ class Validation:
         self._model, self._seed, self._clock = model, draw_seed(seed), clock
         self._strategy = tf.distribute.get_strategy()
         self._batches = self._strategy.experimental_distribute_dataset(batches)
-        # With the signature, a short last batch is not traced again within the timed part.
-        signature = [self._batches.element_spec]
-        self._score = tf.function(self._on_all_replicas, signature, autograph=False)
-        self._is_traced = False
+        self._score: Any = None
         self.outputs = np.zeros(0)
         """The network's outputs for the latest first batch, for a histogram."""
 
     def __call__(self) -> dict[str, float]:
         """Returns weighted means over all rows, however they are batched, and `ms_per_example`."""
-        if not self._is_traced:
-            self._score(next(iter(self._batches)))
-            self._is_traced = True
+        draws = self._model.freeze(self._seed)
+        if not self._score:
+            # With the signature, a short last batch is not traced again within the timed part.
+            specs = (
+                self._batches.element_spec,
+                tf.nest.map_structure(tf.type_spec_from_value, draws),
+            )
+            self._score = tf.function(self._on_all_replicas, specs, autograph=False)
+            self._score(next(iter(self._batches)), draws)
         started = self._clock()
         sums: dict[str, Any] = {}
         for batch in self._batches:
-            parts, outputs = self._score(batch)
+            parts, outputs = self._score(batch, draws)
             if not sums:
                 self.outputs = np.concatenate([each.numpy().ravel() for each in outputs])
             # Fetching the sums waits for the device, so its work is within the time.
@@ -58,14 +61,17 @@ class Validation:
         metrics = self._model.task.summarise(means) | speed
         return {name: float(value) for name, value in metrics.items()}
 
-    def _on_all_replicas(self, batch: Batch) -> tuple[Figures, tuple[tf.Tensor, ...]]:
-        sums, outputs = self._strategy.run(self._on_replica, (batch,))
+    def _on_all_replicas(self, batch: Batch, draws: Draws) -> tuple[Figures, tuple[tf.Tensor, ...]]:
+        sums, outputs = self._strategy.run(self._on_replica, (batch, draws))
         return summed(self._strategy, sums), self._strategy.experimental_local_results(outputs)
 
     @tf.autograph.experimental.do_not_convert  # Each replica's thread would turn it on again.
-    def _on_replica(self, batch: Batch) -> tuple[Figures, tf.Tensor]:
+    def _on_replica(self, batch: Batch, draws: Draws) -> tuple[Figures, tf.Tensor]:
+        rows = tf.size(batch["weight"])
+        if self._strategy.num_replicas_in_sync > 1:
+            batch = {name: _never_empty(values) for name, values in batch.items()}
         task, labels, weights = self._model.task, batch["label"], batch["weight"]
-        outputs = self._model(batch, Mode.SAMPLE, self._seed)
+        outputs = self._model(batch, Mode.FROZEN, draws=draws)
         likelihoods = task.log_likelihood(outputs, labels)
         by_row = {"nll": pooled_nll(likelihoods), "weight": tf.ones_like(weights)}
         if outputs.shape[0] > 1:
@@ -75,5 +81,11 @@ class Validation:
                 by_row[f"members/mean_{name}"] = tf.reduce_mean(values, axis=0)
                 by_row |= {f"members/{name}_{m}": row for m, row in enumerate(tf.unstack(values))}
         sums = {name: tf.reduce_sum(weights * values) for name, values in by_row.items()}
-        sums["rows"] = tf.cast(tf.size(weights), tf.float32)
+        sums["rows"] = tf.cast(rows, tf.float32)
         return sums | task.tallies(outputs, labels, weights), outputs
+
+
+def _never_empty(values: tf.Tensor) -> tf.Tensor:
+    """Gives a replica without rows one of zeros, whose weight is 0 too. oneDNN fails on none."""
+    missing = tf.cast(tf.shape(values)[0] == 0, tf.int32)
+    return tf.pad(values, [[0, missing], *[[0, 0]] * (values.shape.rank - 1)])

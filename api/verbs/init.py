@@ -98,7 +98,7 @@ def _lines(config: Config, advice: Advice, folder: Path) -> Iterator[str]:
     for kind in get_args(ColumnType):
         if names := [column.name for column in advice.features if column.type == kind]:
             yield from _comment(f"  {kind}: {listing(names, most=40)}")
-    if advice.features and advice.features[0].type == "image" and "image" not in data:
+    if any(column.type == "image" for column in advice.features) and "image" not in data:
         yield from _comment("Large or mixed images are resized to 64 pixels. Or: image: {size: 96}")
     yield from (_entry(f"  {key}", value) for key, value in data.items())
     yield from _comment("Also: id, group (rows that belong together), time, weight and eval_path.")

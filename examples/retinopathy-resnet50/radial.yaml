@@ -1,14 +1,15 @@
 # ResNet-50 on Kaggle's Diabetic Retinopathy Detection (EyePACS), after Uncertainty Baselines.
 # A full-size recipe for accelerators. It has not been trained to the end with calibrant.
-# The data: put the competition's trainLabels.csv and its folder train in this folder.
+# The data: put Kaggle's train and trainLabels.csv in this folder, and add a column patient to it.
+# A patient is the number in a name such as 10_left. Both eyes must share a split.
 version: 1
 name: retinopathy-resnet50-radial
 data:
   path: trainLabels.csv
   label: level
+  group: patient
   classes: {not_referable: [0, 1], referable: [2, 3, 4]}
   positive: referable
-  types: {image: image}
   image_folder: train
   image: {size: 512, colour: rgb, fit: crop}
 model:

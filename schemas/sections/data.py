@@ -58,10 +58,10 @@ class ImageConfig(Frozen):
         tuple[_Side, _Side] | None,
         BeforeValidator(_square, json_schema_input_type=_Side | tuple[_Side, _Side] | None),
     ] = None
-    """One side, or `[height, width]`. By default the images' own if they all agree and no side
-    exceeds 128, and otherwise 64."""
+    """One side, or `[height, width]`. By default that of the serving model. Without one, it is
+    the images' own if they all agree and no side exceeds 128, and otherwise 64."""
     colour: Literal["auto", "grey", "rgb"] = "auto"
-    """`auto` is grey if all images are."""
+    """`auto` follows the serving model. Without one, it is grey if all images are."""
     fit: Fit = "stretch"
     """For another aspect ratio: stretch the image, crop its middle, or pad it with black."""
 
@@ -102,6 +102,9 @@ class DataConfig(Reading):
     curated_schema: Text | None = None
     """A TensorFlow Metadata schema (`.pbtxt`) to check the data against, in place of the one
     inferred from the training split."""
+
+    def type_of(self, column: str) -> ColumnType | None:
+        return next((kind for name, kind in self.types.items() if fold(name) == fold(column)), None)
 
     @model_validator(mode="after")
     def _one_evaluation_split(self) -> "DataConfig":

@@ -11,6 +11,10 @@ _Fraction = Annotated[float, Field(ge=0, lt=1)]
 _Factor = Annotated[float, Field(gt=0, le=1)]
 ScheduleKind = Literal["constant", "piecewise", "exponential", "linear", "cosine"]
 WeightRole = Literal["kernel", "bias", "normalisation"]
+_KIND_OF_KEY = {
+    **dict.fromkeys(("boundaries", "nominal_epochs", "ratio"), "piecewise"),
+    "decay": "exponential",
+}
 
 
 class Schedule(Frozen):
@@ -29,6 +33,13 @@ class Schedule(Frozen):
     """`piecewise`: the factor at each boundary."""
     decay: _Factor = 0.999995
     """`exponential`: the factor at each step."""
+
+    @model_validator(mode="after")
+    def _keys_fit_the_kind(self) -> "Schedule":
+        for key, kind in _KIND_OF_KEY.items():
+            if self.kind != kind and getattr(self, key) != Schedule.model_fields[key].default:
+                raise ValueError(f"{key} has no effect on a {self.kind} rate. Set kind: {kind}.")
+        return self
 
 
 class Augmentation(Frozen):

@@ -65,13 +65,13 @@ def test_training_and_the_gate_have_one_log_loss_in_the_targets_units(tf, scored
     np.testing.assert_allclose(rows.outputs["member_stddevs"].T, members.std(), rtol=1e-3)
 
 
-def test_calibrated_outputs_are_the_moments_of_the_calibrated_distribution(scored):
+def test_calibrated_outputs_agree_with_sampling(scored):
     means, stddevs = np.array([[0.2], [0.5], [1.1]]), np.array([[0.3], [0.5], [0.4]])
     rows, _ = scored(BENT, means, stddevs, [9.0], CALIBRATED)
     rng = np.random.default_rng(0)
     width = np.where(rng.random((3, 400_000)) < 0.1, 2, 1)
     u = 0.6 + 0.8 * (means - 0.6 + width * stddevs * rng.normal(size=width.shape))
-    y = unwarped(u, BENT)
+    y = unwarped(rng.normal(u.mean(axis=1), u.std(axis=1), u.shape[::-1]).T, BENT)
 
     reach = 1.5 * np.sqrt(np.mean(stddevs**2) + means.var())
     expected = {
@@ -85,6 +85,17 @@ def test_calibrated_outputs_are_the_moments_of_the_calibrated_distribution(score
     assert Mixture.served(rows.outputs).cdf(np.ones(1)) == pytest.approx(
         [np.mean(u < 1)], abs=0.003
     )
+
+
+@pytest.mark.parametrize("count", [50, 150])
+def test_calibrating_a_true_model_of_a_skewed_target_on_few_rows_keeps_its_stddev(scored, count):
+    warp, rng = Warp(origin=0, bend=2e-6, mean=np.log(1e6), stddev=1), np.random.default_rng(0)
+    model = (warp, np.zeros((1, count)), np.array(1.0), rng.lognormal(size=count))
+    rows, _ = scored(*model)
+
+    calibrated, _ = scored(*model, parts(warp)[1].calibrate(rows, rows, coverage=0.9).values)
+
+    assert calibrated.outputs["stddev"][0] == pytest.approx(stats.lognorm(1).std(), rel=0.3)
 
 
 def test_a_wild_row_still_gets_finite_numbers(scored):
@@ -121,7 +132,7 @@ def test_calibrating_an_overconfident_model_mends_its_intervals_and_its_verdict(
         for r in (draw(5000), rows)
     )
     assert (before.passed, after.passed) == (False, True)
-    assert "of the targets lie within their" in before.reasons[0]
+    assert "of the targets lie within their" in before.reasons[-1]
     metrics, errors = after.slices[0].metrics, rows.outputs["prediction"] - rows.labels.to_numpy()
     assert metrics["coverage"] == pytest.approx(0.8, abs=0.02)
     assert metrics["interval_error"] < 0.025

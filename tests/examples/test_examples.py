@@ -35,7 +35,7 @@ def write_recipe(recipe, folder):
     pixels, labels = stripes(400)
     if name == "retinopathy-resnet50":
         names = [path.stem for path in write_folders(folder, pixels, ["train"] * 400, ".jpeg")]
-        pd.DataFrame({"image": names, "level": 3 * labels}).to_csv(
+        pd.DataFrame({"image": names, "level": 3 * labels, "patient": np.arange(400) // 2}).to_csv(
             folder / "trainLabels.csv", index=False
         )
     else:

@@ -49,7 +49,7 @@ def test_defaults_follow_the_data_and_the_method_and_yield_to_the_config(
 
 
 def test_every_default_names_known_words():
-    known = {*METHODS, *NETWORKS, *TASKS, "table", "images", "sgd"}
+    known = {*METHODS, *NETWORKS, *TASKS, "table", "images", "sgd", "adabelief"}
 
     assert {word for words, _ in DEFAULTS for word in words} <= known
 
@@ -63,6 +63,7 @@ def test_every_default_names_known_words():
         ({"model.method": "dropout", "model.dropout": 0}, "no uncertainty"),
         ({"train.augment.flip": "both"}, "the data is a table"),
         ({"train.schedule": "cosin"}, "train.schedule.kind is 'cosin'"),
+        ({"train.schedule.boundaries": [2, 4]}, "no effect on a constant rate"),
         ({"train.schedule.warmup": 1}, "Did you mean 'warmup_epochs'"),
         ({"data.label": "spend", "train.class_weights": "constant"}, "needs classes"),
         (
@@ -75,6 +76,12 @@ def test_every_default_names_known_words():
 def test_a_combination_that_makes_no_sense_is_a_config_error(config, overrides, message):
     with pytest.raises(InputError, match=message):
         make_plan(config(overrides))
+
+
+def test_a_key_for_another_network_is_pointed_out(config):
+    notes = make_plan(config({"model.hidden": [5]}, "images.npz")).notes
+
+    assert "model.hidden has no effect on lenet. It is for mlp." in notes
 
 
 def test_a_schedules_name_and_its_settings_can_be_set_apart(config):

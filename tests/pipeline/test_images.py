@@ -36,7 +36,7 @@ def as_a_user_has_it(pixels, index):
         case 1:
             return "PNG", encoded(pixels.astype(np.uint16) * 257)
         case 2:
-            return "bmp", encoded(image.resize((24, 16)).convert("RGB"), "BMP")
+            return "jpeg", encoded(image.resize((24, 16)), "JPEG", quality=95)
     return "jpg", encoded(image.transpose(Image.ROTATE_90), "JPEG", orientation=6, quality=95)
 
 

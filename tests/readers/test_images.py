@@ -1,5 +1,6 @@
 """Images in each layout, as far as the plan and the ingested rows."""
 
+import gzip
 import io
 import shutil
 
@@ -8,8 +9,9 @@ import pandas as pd
 import pytest
 from images import encoded, stripes, write_folders, write_idx
 from PIL import Image
-from tables import ingested, plan_for
+from tables import config_for, ingested, plan_for
 
+from calibrant.readers.survey import survey
 from calibrant.schemas.errors import InputError
 
 PIXELS, LABELS = stripes()
@@ -36,7 +38,7 @@ def folders(root):
 
 
 def linked_folders(root):
-    write_folders(root / "elsewhere", PIXELS, LABELS, ".bmp")
+    write_folders(root / "elsewhere", PIXELS, LABELS)
     (root / "linked").mkdir()
     for name in "01":
         (root / "linked" / name).symlink_to(root / "elsewhere" / name)
@@ -56,7 +58,7 @@ def table_of_names(root):
     write_folders(root, PIXELS, ["all"] * len(LABELS))
     names = [f"{index:04}" for index in range(len(LABELS))]
     pd.DataFrame({"image": names, "label": LABELS}).to_parquet(root / "labels.parquet")
-    return root / "labels.parquet", {"types": {"image": "image"}, "image_folder": root / "all"}
+    return root / "labels.parquet", {"image_folder": root / "all"}
 
 
 def floats_in_npz(root):
@@ -120,13 +122,44 @@ def split_folders(root, parts):
     return root
 
 
-def idx_files(root, parts):
+def wrapped_folders(root, parts):
     for part, rows in parts.items():
-        write_idx(root, part, PIXELS[rows], LABELS[rows])
+        write_folders(root / "archive" / f"seg_{part}", PIXELS[rows], LABELS[rows])
     return root
 
 
-@pytest.mark.parametrize("layout", [medmnist, keras_npz, split_folders, idx_files])
+def npz_files(root, parts):
+    for part, rows in parts.items():
+        np.savez(root / f"{part.replace('val', 'dev')}.npz", x=PIXELS[rows], y=LABELS[rows])
+    return root
+
+
+def unnamed_training_arrays(root, parts):
+    arrays = dict(np.load(medmnist(root, parts)))
+    np.savez(root / "set.npz", **{key.removeprefix("train_"): each for key, each in arrays.items()})
+    return root
+
+
+def idx_files(root, parts):
+    for part, rows in parts.items():
+        write_idx(root, part, PIXELS[rows], LABELS[rows])
+    for packed in root.glob("train*.gz"):
+        packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
+    return root
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        medmnist,
+        keras_npz,
+        split_folders,
+        wrapped_folders,
+        npz_files,
+        unnamed_training_arrays,
+        idx_files,
+    ],
+)
 def test_a_data_sets_own_splits_are_kept(tmp_path, layout):
     parts = {"train": slice(90), "val": slice(90, 100), "test": slice(100, 120)}
 
@@ -148,6 +181,75 @@ def test_eval_path_replaces_a_data_sets_own_test_split(tmp_path):
     assert made.rows["evaluation"] == 35
     assert any("set.npz (test): data.eval_path replaces it" in note for note in made.notes)
     assert any("5 of 35 evaluation rows have the same image" in note for note in made.notes)
+
+
+def test_evaluation_images_within_the_folder_of_classes_are_refused(tmp_path):
+    write_folders(tmp_path, PIXELS, LABELS)
+    apart = plan(tmp_path / "*" / "00*.png", eval_path=tmp_path / "*" / "01*.png")
+    write_folders(tmp_path / "holdout", PIXELS, LABELS)
+
+    with pytest.raises(InputError, match=r"in both data\.path and data\.eval_path"):
+        plan(tmp_path, eval_path=tmp_path / "holdout")
+    assert apart.rows["evaluation"] == 20
+
+
+def test_classes_that_all_hold_the_same_folders_are_ambiguous_until_a_glob_picks_one(tmp_path):
+    for kind in ("images", "masks"):
+        write_folders(tmp_path, PIXELS, [f"{('null', 'NA')[label]}/{kind}" for label in LABELS])
+
+    with pytest.raises(InputError, match="each of NA and null holds images and masks"):
+        plan(tmp_path)
+    picked = plan(tmp_path / "*" / "images" / "*")
+    assert (picked.target.classes, sum(picked.rows.values())) == (("NA", "null"), 120)
+
+
+def test_an_odd_new_image_leaves_the_serving_models_shape(tmp_path):
+    paths = write_folders(tmp_path, PIXELS, LABELS)
+    before = plan(tmp_path)
+    for path in paths[:5]:
+        Image.new("RGB", (9, 8), "red").save(path)
+
+    after = survey(config_for(tmp_path, "label"), before.table.split, before.signature.image)
+
+    assert after.signature.image == before.signature.image
+    assert any("Images are resized to 64 × 64" in note for note in plan(tmp_path).notes)
+
+
+def test_names_of_images_that_are_not_found_are_never_passed_over_in_silence(tmp_path):
+    path, _ = table_of_names(tmp_path)
+    frame = pd.read_parquet(path)
+    assert any("images beside" in note for note in plan(tmp_path).notes)
+    with pytest.raises(InputError, match=r"No column of .* names an image"):
+        plan(path, image={"size": 8})
+
+    frame.assign(image=frame.image + ".png").to_parquet(path)
+    with pytest.raises(InputError, match=r"has no 0000\.png.*data\.image_folder"):
+        plan(path)
+
+    frame.assign(image=frame.image + ".png", age=frame.index).to_parquet(path)
+    assert "age" in plan(path).table.features
+
+
+def test_a_plot_and_a_backup_beside_a_table_change_nothing(tmp_path):
+    (tmp_path / "_backup").mkdir()
+    for folder in (tmp_path, tmp_path / "_backup"):
+        pd.DataFrame({"x": range(120), "label": LABELS}).to_csv(folder / "a.csv")
+    (tmp_path / "plot.png").write_bytes(encoded(PIXELS[0]))
+
+    assert sum(plan(tmp_path).rows.values()) == 120
+    with pytest.raises(InputError, match="Did you mean 'label'"):
+        plan_for(tmp_path, label="lable")
+
+
+def test_another_array_can_be_the_label_and_a_near_miss_is_not_taken_for_the_usual_one(tmp_path):
+    np.savez(tmp_path / "a.npz", images=PIXELS, labels=LABELS, age=np.arange(120), meta={"a": 1})
+
+    made = plan_for(tmp_path, label="Age")
+
+    assert made.target.task == "regression"
+    assert any("passed over the arrays meta" in note for note in made.notes)
+    with pytest.raises(InputError, match="Did you mean 'age'"):
+        plan_for(tmp_path, label="agee")
 
 
 def test_columns_beside_the_images_are_for_slices_and_groups_and_never_features(tmp_path):
@@ -174,9 +276,11 @@ def test_columns_beside_the_images_are_for_slices_and_groups_and_never_features(
 def test_a_changed_image_changes_the_plan_though_its_table_is_the_same(tmp_path):
     path, _ = table_of_paths(tmp_path)
     before = plan(path)
-    Image.fromarray(255 - PIXELS[0]).save(next(tmp_path.glob("*/0000.png")))
+    next(tmp_path.glob("*/0000.png")).write_bytes(encoded(PIXELS[0], orientation=6))
 
-    assert plan(path).table.images != before.table.images
+    assert plan(path).table != before.table
+    with pytest.raises(InputError, match="changed during the run"):
+        ingested(before)
 
 
 @pytest.mark.parametrize(
@@ -202,15 +306,16 @@ def test_the_shape_is_the_upright_images_own_if_they_are_small_and_alike(
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("empty.png", b"", "is not a PNG, JPEG, BMP or GIF"),
-        ("page.jpg", b"<html>", "is not a PNG, JPEG, BMP or GIF"),
+        ("empty.png", b"", "is not a PNG or JPEG"),
+        ("page.jpg", b"<html>", "is not a PNG or JPEG"),
         ("scan.tif", encoded(PIXELS[0], "TIFF"), "Convert it to PNG"),
+        ("old.bmp", encoded(PIXELS[0], "BMP"), "Convert it to PNG"),
         ("short.png", encoded(PIXELS[0])[:70], "cannot be read"),
         ("short.jpg", encoded(np.vstack(PIXELS), "JPEG")[:1500], "cannot be read"),
         ("scan.dcm", bytes(128) + b"DICM", "is DICOM.*dcmj2pnm"),
         ("huge.png", encoded(Image.new("1", (9000, 9000))), "over 64,000,000 pixels"),
     ],
-    ids=["empty", "html", "tiff", "short-png", "short-jpeg", "dicom", "huge"],
+    ids=["empty", "html", "tiff", "bmp", "short-png", "short-jpeg", "dicom", "huge"],
 )
 def test_an_unreadable_image_is_named(tmp_path, name, content, message):
     write_folders(tmp_path, PIXELS, LABELS)
@@ -256,7 +361,8 @@ def test_images_outside_any_class_are_counted_or_refused(tmp_path):
         ({"x": PIXELS[:, None], "y": LABELS}, "channels last"),
         ({"x": PIXELS.reshape(120, -1), "y": LABELS}, r"the shape \(120, 64\)"),
         ({"x": PIXELS / 127 - 1, "y": LABELS}, "not plain pixels"),
-        ({"x": PIXELS, "y": LABELS.astype(object)}, "Cannot read"),
+        ({"x": PIXELS, "y": LABELS.astype(object)}, r"'y' in .* holds Python objects"),
+        ({"x": PIXELS.astype(int) * 2, "y": LABELS}, "not plain pixels"),
     ],
 )
 def test_an_npz_that_is_not_images_with_labels_is_explained(tmp_path, arrays, message):

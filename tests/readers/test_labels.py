@@ -61,6 +61,11 @@ def test_many_numbers_are_a_quantity_unless_the_config_says_otherwise(plan, labe
     assert plan(label, task=task).target.task == found
 
 
+def test_the_labels_type_settles_the_task_too(plan):
+    assert plan("age", data={"types": {"Age": "category"}}).target.task == "classification"
+    assert plan("grade", data={"types": {"grade": "number"}}).target.task == "regression"
+
+
 def test_a_quantity_is_read_in_any_spelling_and_only_training_rows_shape_its_warp(plan):
     clean = plan("spend")
     rows = ingested(clean)
@@ -78,6 +83,7 @@ def test_a_quantity_is_read_in_any_spelling_and_only_training_rows_shape_its_war
         (FRAME.region, {}, "Regression needs numbers"),
         (FRAME.spend.where(FRAME.index != 7, np.inf), {}, "line 9, column 'y': inf is not"),
         (FRAME.spend.where(FRAME.index != 7, "lots"), {}, "line 9, column 'y': 'lots' is not a"),
+        (1.7e9 + FRAME.spend, {}, "subtract what its values share"),
         (5, {}, "is 5 in every training row"),
         (FRAME.spend, {"positive": 1}, "data.positive is for classes"),
     ],

@@ -35,7 +35,6 @@ def same(frame):
         (same, {"data": {"group": "member"}}, "too few different values"),
         (same, {"data": {"types": {"region": "boolean"}}}, "Make it a category"),
         (same, {"data": {"types": {"region": "number"}}}, "line 2, column 'region'"),
-        (same, {"label": "spend"}, "asks for regression"),
         (
             same,
             {"gate": {"floors": [{"metric": "nll", "max": 1, "where": {"region": "Nord"}}]}},

@@ -31,16 +31,9 @@ def decode(tf):
 
 
 @pytest.mark.parametrize("channels", [1, 3])
-@pytest.mark.parametrize(
-    ("mode", "kind"),
-    [
-        *((mode, "PNG") for mode in ("1", "L", "LA", "P", "RGB", "RGBA")),
-        ("RGB", "BMP"),
-        ("L", "GIF"),
-    ],
-)
-def test_every_colour_mode_is_laid_on_white(decode, mode, kind, channels):
-    content = encoded(RGBA.convert(mode), kind)
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA"])
+def test_every_colour_mode_is_laid_on_white(decode, mode, channels):
+    content = encoded(RGBA.convert(mode))
     white = Image.new("RGBA", RGBA.size, "white")
     expected = Image.alpha_composite(white, Image.open(io.BytesIO(content)).convert("RGBA"))
 
@@ -84,8 +77,9 @@ def test_exif_is_read_in_either_byte_order_and_nonsense_is_not(tf):
 
     blocks = [tiff("<"), tiff(">"), tiff("<", 2**32 - 1), tiff(">", value=9), b"Exif\0\0II", b""]
     files = [encoded(SMOOTH, "JPEG", exif=block) for block in blocks]
+    files.append(encoded(SMOOTH, "JPEG") + files[0])  # Phones append further pictures.
 
-    assert image_ops.orientations(tf.constant(files)).numpy().tolist() == [6, 6, 0, 0, 0, 0]
+    assert image_ops.orientations(tf.constant(files)).numpy().tolist() == [6, 6, 0, 0, 0, 0, 0]
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ def test_each_epoch_order_and_seed_has_every_row_once_in_an_order_of_its_own(epo
 
     assert all(sorted(order) == list(range(50)) for order in orders)
     assert len({tuple(order) for order in orders}) == 8
+    assert all(len(set(order[:16] // 20)) > 1 for order in orders), "Rows stay in their chunks."
 
 
 def test_starting_at_a_later_epoch_repeats_its_order_and_its_augmentation(epochs):

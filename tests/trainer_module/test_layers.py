@@ -154,12 +154,12 @@ def test_a_posterior_without_spread_is_a_plain_layer(x, kind):
 
 def test_each_copy_of_the_batch_meets_its_own_frozen_kernel(x):
     layer = built(FlipoutLinear, x, draws=2, initial_scale=0.3)
-    layer.freeze((0, 0))
+    [kernels] = layer.draw((0, 0))
 
-    with forward_pass(Mode.FROZEN):
+    with forward_pass(Mode.FROZEN, draws={layer.name: [kernels]}):
         outputs = layer(twice(x))
 
-    expected = np.concatenate([plain(x, kernel) for kernel in layer.frozen[0].numpy()])
+    expected = np.concatenate([plain(x, kernel) for kernel in kernels.numpy()])
     np.testing.assert_allclose(outputs, expected, atol=1e-5)
 
 

@@ -10,7 +10,14 @@ from calibrant.trainer_module.layers.base import Role
 from calibrant.trainer_module.layers.forward import Mode
 
 pytestmark = pytest.mark.usefixtures("tf")
-SMALL = {"width": 0.0625, "depth": 10, "members": 2, "draws": 2, "initial_scale": 0.1}
+SMALL = {
+    "width": 0.0625,
+    "depth": 10,
+    "members": 2,
+    "draws": 4,
+    "initial_scale": 0.1,
+    "dropout": 0.3,
+}
 IMAGE, VOLUME = (8, 6, 3), (4, 6, 4, 1)
 
 
@@ -41,10 +48,10 @@ def test_every_variable_learns_and_a_frozen_model_is_the_validated_one_row_by_ro
 
     # Prediction leaves the statistics of normalisation alone, under MC dropout too.
     np.testing.assert_equal(model.network.get_weights(), before)
-    model.freeze((5, 7))
+    draws = model.freeze((5, 7))
     tolerance = 1e-5 * np.abs(sampled).max()
-    np.testing.assert_allclose(model(rows, Mode.FROZEN), sampled, atol=tolerance)
-    alone = model({name: values[4:5] for name, values in rows.items()}, Mode.FROZEN)
+    np.testing.assert_allclose(model(rows, Mode.FROZEN, draws=draws), sampled, atol=tolerance)
+    alone = model({name: values[4:5] for name, values in rows.items()}, Mode.FROZEN, draws=draws)
     np.testing.assert_allclose(alone, sampled[:, 4:5], atol=tolerance)
     assert (sampled.std(axis=0).max() > 0) == (method != "deterministic")
 

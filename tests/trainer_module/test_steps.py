@@ -5,6 +5,7 @@ import pytest
 from models import assert_same_weights, build_model, make_rows
 from scipy import special
 
+from calibrant.schemas.errors import InputError
 from calibrant.schemas.registry import METHODS
 from calibrant.schemas.sections.train import TrainConfig
 from calibrant.trainer_module.layers.base import Role
@@ -12,6 +13,7 @@ from calibrant.trainer_module.layers.forward import Mode, salted
 from calibrant.trainer_module.reweighting import build_reweighting
 from calibrant.trainer_module.steps import Steps, pooled_nll
 from calibrant.trainer_module.strategies import build_strategy
+from calibrant.trainer_module.validation import Validation
 
 ROWS = 50
 PLAIN_SGD = {
@@ -77,6 +79,31 @@ def test_steps_on_two_replicas_equal_steps_on_one(trainer, method):
     assert_same_weights(one.model, two.model)
     for ours, theirs in zip(one.average.copies, two.average.copies, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-6)
+
+
+@pytest.mark.parametrize("network", ["lenet", "wide_resnet"])
+def test_a_replica_without_images_adds_nothing_to_a_step_or_to_validation(tf, trainer, network):
+    rows = make_rows(1, pixels=(4, 4, 1))
+    options = {"method": "deterministic", "network": network, "pixels": (4, 4, 1), "dropout": 0}
+    found = []
+    for replicas in (1, 2):
+        train = {"replicas": replicas, "learning_rate": 0.01}
+        steps, step = trainer((1,), train, rows, depth=10, width=0.1, **options)
+        with steps.strategy.scope():
+            validation = Validation(
+                steps.model, tf.data.Dataset.from_tensor_slices(rows).batch(2), 0
+            )
+        nll = validation()["nll"]
+        step(1)
+        found.append([nll, *steps.model.network.trainable_variables])
+
+    for alone, mirrored in zip(*found, strict=True):
+        np.testing.assert_allclose(mirrored, alone, atol=1e-5)
+
+
+def test_l2_that_would_reach_no_weight_is_refused(trainer):
+    with pytest.raises(InputError, match=r"train\.l2 has no effect"):
+        trainer(train={"l2": 1, "l2_on": "kernel"}, method="variational")
 
 
 def row_losses(logits, rows):

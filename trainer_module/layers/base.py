@@ -1,7 +1,7 @@
 """The layers that every method's layers extend, and the roles of variables."""
 
 import enum
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,11 +59,6 @@ class Layer(tf_keras.layers.Layer):
         """Returns the noise for a prediction. Each tensor leads with the copies of the batch."""
         return ()
 
-    def freeze(self, seed: Seed) -> None:
-        """Stores the very draws that `Mode.SAMPLE` makes from this seed."""
-        draws = self.draw(salted(seed, self._salt))
-        self.frozen = [tf.Variable(each, trainable=False, name="draws") for each in draws]
-
     def kl_divergence(self) -> tf.Tensor | None:
         """Returns the whole KL from posterior to prior. The loop divides it by the rows."""
         return None
@@ -76,9 +71,9 @@ class Layer(tf_keras.layers.Layer):
         """Returns this layer's seed in the current pass, whichever layers ran before it."""
         return salted(current_pass().seed, self._salt)
 
-    def current_draws(self) -> tuple[tf.Tensor, ...]:
-        is_frozen = current_pass().mode is Mode.FROZEN
-        return tuple(self.frozen) if is_frozen else self.draw(self.own_seed())
+    def current_draws(self) -> Sequence[tf.Tensor]:
+        frozen = current_pass().draws
+        return self.draw(self.own_seed()) if frozen is None else frozen[self.name]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ checkpoint needs no random state beyond the step count.
 import contextlib
 import contextvars
 import enum
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -20,16 +20,19 @@ class Mode(enum.Enum):
     SAMPLE = enum.auto()
     """The batch is stacked once per posterior draw, and the draws are made from the seed."""
     FROZEN = enum.auto()
-    """The same, with the draws that `freeze` has stored."""
+    """The same, with draws that were made before."""
 
 
 Seed: TypeAlias = tf.Tensor | tuple[int, int]
+Draws: TypeAlias = Mapping[str, Sequence[tf.Tensor]]
+"""Each layer's noise for a prediction."""
 
 
 @dataclass(frozen=True)
 class Pass:
     mode: Mode
     seed: Seed
+    draws: Draws | None = None
 
 
 def salted(seed: Seed, salt: int) -> tf.Tensor:
@@ -41,8 +44,8 @@ _CURRENT: contextvars.ContextVar[Pass] = contextvars.ContextVar("forward_pass")
 
 
 @contextlib.contextmanager
-def forward_pass(mode: Mode, seed: Seed = (0, 0)) -> Iterator[None]:
-    token = _CURRENT.set(Pass(mode, seed))
+def forward_pass(mode: Mode, seed: Seed = (0, 0), draws: Draws | None = None) -> Iterator[None]:
+    token = _CURRENT.set(Pass(mode, seed, draws))
     try:
         yield
     finally:

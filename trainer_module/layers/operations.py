@@ -65,5 +65,11 @@ class Convolution(Operation):
         if isinstance(self.padding, int):
             x = tf.pad(x, [[0, 0], *[[self.padding] * 2] * (x.shape.rank - 2), [0, 0]])
         padding = "SAME" if self.padding == "same" else "VALID"
-        layout = f"N{'DHW'[2 - x.shape.rank :]}C"  # Without it, 3-D gradients fail in eager mode.
-        return tf.nn.convolution(x, tf.cast(kernel, x.dtype), self.stride, padding, layout)
+        return tf.nn.convolution(
+            x, tf.cast(kernel, x.dtype), self.stride, padding, channels_last(x)
+        )
+
+
+def channels_last(x: tf.Tensor) -> str:
+    """Returns the `data_format`. It is the default, but eager 3-D gradients need it spelled out."""
+    return f"N{'DHW'[2 - x.shape.rank :]}C"

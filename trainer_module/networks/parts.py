@@ -1,7 +1,8 @@
-"""What the residual networks share."""
+"""What the convolutional networks share."""
 
 import tensorflow as tf
 
+from calibrant.trainer_module.layers.operations import channels_last
 from calibrant.trainer_module.methods.base import Method
 
 
@@ -11,6 +12,11 @@ def widened(filters: int, method: Method) -> int:
 
 def changes_shape(x: tf.Tensor, filters: int, stride: int) -> bool:
     return stride > 1 or x.shape[-1] != filters
+
+
+def max_pool(x: tf.Tensor, size: int) -> tf.Tensor:
+    """Halves each side."""
+    return tf.nn.max_pool(x, size, 2, "SAME", channels_last(x))
 
 
 def global_mean(x: tf.Tensor) -> tf.Tensor:

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from calibrant.trainer_module.layers.initialisers import normal
 from calibrant.trainer_module.methods.base import Method
-from calibrant.trainer_module.networks.parts import changes_shape, global_mean, widened
+from calibrant.trainer_module.networks.parts import changes_shape, global_mean, max_pool, widened
 
 _SMALL_IMAGE = 64
 
@@ -26,7 +26,7 @@ def resnet50(x: tf.Tensor, method: Method, outputs: int) -> tf.Tensor:
 
 def _shrinking_stem(x: tf.Tensor, method: Method) -> tf.Tensor:
     x = method.conv(widened(64, method), 7, stride=2, padding=3, bias=False)(x)
-    return tf.nn.max_pool(_activated(method.normalisation()(x), method), 3, 2, "SAME")
+    return max_pool(_activated(method.normalisation()(x), method), 3)
 
 
 def _stages(

@@ -78,10 +78,10 @@ class Regression(Task):
         scales = tf.stack([core, calibration["tail_width"] * core])
         shares = tf.stack([1 - calibration["tail_share"], calibration["tail_share"]])
 
-        part_means, part_variances = self._moments(locations, scales)
-        part_shares = tf.cast(shares, tf.float64)[:, tf.newaxis, tf.newaxis]
-        means = tf.reduce_sum(part_shares * part_means, axis=0)
-        variances = tf.reduce_sum(part_shares * (part_variances + (part_means - means) ** 2), 0)
+        # Unwarping would let a thin tail's far end set the moments, so they are those of the one
+        # Gaussian that has the member's variance in u. Without a bend, that is exact.
+        matched = tf.sqrt(tf.tensordot(shares, tf.square(scales), 1))
+        means, variances = self._moments(locations, matched)
         epistemic = tf.math.reduce_variance(means, axis=0)
 
         # The interval is symmetric in u, and so follows the skew of the target.
