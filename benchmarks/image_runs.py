@@ -47,7 +47,7 @@ def figures(scored: pd.DataFrame, temperature: float = 1) -> dict[str, float]:
     """Computes them with scikit-learn and NumPy. Giving the model's temperature undoes it."""
     probabilities = scored.filter(like="probability_").to_numpy(float) ** temperature
     probabilities /= probabilities.sum(axis=1, keepdims=True)
-    labels = scored["label"].to_numpy(int)
+    labels = scored.filter(regex="^labels?$").to_numpy(int).ravel()
     correct, confidence = probabilities.argmax(axis=1) == labels, probabilities.max(axis=1)
     bins = np.minimum(confidence * 10, 9).astype(int)
     return {

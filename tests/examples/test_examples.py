@@ -21,6 +21,7 @@ from calibrant.trainer_module.reweighting import build_reweighting
 from calibrant.trainer_module.steps import Steps
 from calibrant.trainer_module.tasks.base import task_for
 
+pytestmark = pytest.mark.usefixtures("tf")
 RECIPES = sorted(
     f"{name}/{file.name}"
     for name in ("retinopathy-resnet50", "cifar10", "imagenet")

@@ -9,7 +9,7 @@ from tables import customers, write
 import calibrant
 from calibrant.schemas.registry import METHODS
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("tf")]
 
 
 @pytest.fixture(scope="module", params=["table", "images"])

@@ -19,6 +19,7 @@ import calibrant as api
 from calibrant.pipeline.planning import make_plan
 from calibrant.schemas.registry import METHODS
 
+pytestmark = pytest.mark.usefixtures("tf")
 BARE = """
 import json, sys, tensorflow as tf
 serve = tf.saved_model.load(sys.argv[1]).signatures["serving_default"]
@@ -113,7 +114,6 @@ def test_a_serving_model_of_another_image_size_is_not_compared_on_shrunken_image
     assert "8 × 8 colour" in plan.baseline.unreadable
 
 
-@pytest.mark.usefixtures("tf")
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_trains_on_two_replicas_in_bfloat16_and_exports(project, tmp_path, method):
     overrides = {

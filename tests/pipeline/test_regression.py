@@ -14,6 +14,8 @@ import calibrant as api
 from calibrant.pipeline.planning import make_plan
 from calibrant.schemas.registry import METHODS
 
+pytestmark = pytest.mark.usefixtures("tf")
+
 
 def trips(rows, seed):
     """Returns the table and the true distribution of its fares."""
@@ -63,7 +65,6 @@ def test_predictions_follow_the_true_mean_and_spread(project):
     assert project.result.metrics["nll"] == pytest.approx(truth.entropy().mean(), abs=0.2)
 
 
-@pytest.mark.usefixtures("tf")
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_trains_and_exports(project, tmp_path, method):
     overrides = {"model": {"method": method, "members": 2, "draws": 2}, "train.epochs": 3}
