@@ -26,6 +26,13 @@ serve = tf.saved_model.load(sys.argv[1]).signatures["serving_default"]
 files = tf.constant([open(path, "rb").read() for path in sys.argv[2:]])
 print(json.dumps(serve(scan=files)["probabilities"].numpy()[:, 1].tolist()))
 """
+OWN_NETWORK = """
+import tf_keras
+
+def build(x, method, outputs):
+    x = method.dropout()(method.conv(8, 3, "relu", stride=2)(x))
+    return method.output(outputs)(tf_keras.layers.Flatten()(x))
+"""
 
 
 def as_a_user_has_it(pixels, index):
@@ -116,12 +123,14 @@ def test_a_serving_model_of_another_image_size_is_not_compared_on_shrunken_image
 
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_trains_on_two_replicas_in_bfloat16_and_exports(project, tmp_path, method):
+    (tmp_path / "net.py").write_text(OWN_NETWORK)
+    network = f"{tmp_path}/net.py:build"
     overrides = {
-        "model": {"method": method, "members": 2, "draws": 2},
+        "model": {"method": method, "network": network, "members": 2, "draws": 4},
         "train": {
             "epochs": 3,
             "batch_size": 32,
-            "learning_rate": 0.002,
+            "learning_rate": 0.02,
             "replicas": 2,
             "precision": "bfloat16",
         },

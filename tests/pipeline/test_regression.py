@@ -67,7 +67,10 @@ def test_predictions_follow_the_true_mean_and_spread(project):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_trains_and_exports(project, tmp_path, method):
-    overrides = {"model": {"method": method, "members": 2, "draws": 2}, "train.epochs": 3}
+    overrides = {
+        "model": {"method": method, "hidden": [32], "members": 2, "draws": 2},
+        "train": {"epochs": 3, "learning_rate": 0.01},
+    }
 
     model, rows = retrain(project.folder, project.result, tmp_path, overrides)
 
