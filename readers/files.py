@@ -109,7 +109,7 @@ def _visible_files(folder: Path, above: frozenset[Path] = frozenset()) -> list[P
     """Follows links, since classes are often linked in from elsewhere, but never in a circle."""
     if (real := folder.resolve()) in above:
         return []
-    files = []
+    files: list[Path] = []
     for child in folder.iterdir():
         if child.name[0] != "." and child.name != "__MACOSX":
             found = _visible_files(child, above | {real}) if child.is_dir() else [child]

@@ -10,6 +10,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -154,13 +155,10 @@ def _label_word(lack: str, label: str, fields: Collection[str], columns: Collect
 
 def _shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...] | None:
     """Reads only the header. An array of Python objects gives None."""
+    npy: Any = np.lib.format
     with archive.open(name) as file:
-        is_first_version = np.lib.format.read_magic(file) == (1, 0)
-        read = (
-            np.lib.format.read_array_header_1_0
-            if is_first_version
-            else np.lib.format.read_array_header_2_0
-        )
+        is_first_version = npy.read_magic(file) == (1, 0)
+        read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
         shape, _, dtype = read(file)
     return None if dtype.hasobject else shape
 
