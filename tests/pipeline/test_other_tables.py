@@ -88,8 +88,10 @@ def sample_live(tf, result, rows, rounds):
     }
     features = transform.transform_features_layer()(raw)
     records = [f"{result.artifacts['ExampleGen.examples']}/Split-train/*"]
-    data = load_data(records, records, transform, card.train, Path(result.log).parent)
-    encoder = fit_encoder(data, transform, card.model)
+    data = load_data(
+        records, records, transform, card.signature, card.train, Path(result.log).parent, 1
+    )
+    encoder = fit_encoder(data, transform, card.signature, card.model)
     model = Model(task_for(card.signature), encoder, card.model, seed=1)
     [folder] = Path(result.tensorboard).glob("*/checkpoints")
     checkpoint = tf.train.Checkpoint(kept=model.network.variables)
