@@ -43,7 +43,7 @@ class Training(Frozen):
     kept_epoch: int
     validation_nll: float
     validation: dict[str, float] = Field(default_factory=dict)
-    """All metrics of the kept epoch, before calibration."""
+    """The metrics of the kept epoch, before calibration."""
     parameters: int | None = None
 
 

@@ -96,13 +96,15 @@ class Loop:
                 self._summaries.details(self.steps.completed, gradients, self.validation.outputs)
                 self._checkpoints.save(self.steps.completed)
         self._kept.apply()
+        metrics = self._kept_metrics or self.validation()
+        del metrics["ms_per_example"]  # The same training must give the same model card.
         return Training(
             rows=self._data.rows,
             replicas=self.steps.strategy.num_replicas_in_sync,
             epochs=self.epoch,
             kept_epoch=int(self._kept_epoch.numpy()),
             validation_nll=float(self._kept_nll.numpy()),
-            validation=self._kept_metrics or self.validation(),
+            validation=metrics,
             parameters=self._model.parameters,
         )
 
@@ -139,6 +141,7 @@ class Loop:
     def _validate(self) -> None:
         metrics = self.validation()
         self._summaries.scalars("validation", self.steps.completed, metrics)
+        _LOGGER.info("Validation after epoch %d: %s", self.epoch, metrics)
         self._validation_nll = nll = self._require_finite(metrics["nll"])
         is_best = self._config.patience is None or nll < float(self._kept_nll.numpy())
         if is_best and self.epoch >= self.steps.annealing_epochs:
