@@ -34,7 +34,7 @@ def test_a_killed_variational_run_on_two_replicas_resumes_and_exports_its_poster
         train={"strategy": "mirrored", "epochs": 30, "patience": None},
         output=str(tmp_path / "out"),
     )
-    (tmp_path / "calibrant.yaml").write_text(config.model_dump_json())
+    (tmp_path / "calibrant.yaml").write_text(config.model_dump_json(exclude_unset=True))
     command = [sys.executable, Path(sys.executable).with_name("calibrant"), "run", tmp_path]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while not list(tmp_path.glob("out/training/*/checkpoints/checkpoint")):
