@@ -35,7 +35,11 @@ def combinations():
 def test_every_variable_learns_and_a_frozen_model_is_the_validated_one_row_by_row(
     tf, method, network, pixels
 ):
-    model = build_model(method=method, network=network, pixels=pixels, **SMALL)
+    # As by default: random signs on an image's few channels could leave members alike.
+    start = -0.5 if pixels else None
+    model = build_model(
+        method=method, network=network, pixels=pixels, fast_weight_init=start, **SMALL
+    )
     rows = make_rows(6, pixels=pixels)
     with tf.GradientTape() as tape:
         loss = tf.reduce_sum(model(rows, Mode.TRAIN) ** 2)
